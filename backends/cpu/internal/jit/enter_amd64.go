@@ -1,0 +1,8 @@
+//go:build (unix || windows) && !nojit
+
+package jit
+
+// enter jumps to code, which returns to enter's caller.
+//
+//go:noescape
+func enter(code *byte, f *Frame)

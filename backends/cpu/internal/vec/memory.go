@@ -1,0 +1,68 @@
+package vec
+
+// Load reads the first n lanes, from 1 to Lanes, and zeroes the rest. Like every
+// method that takes a lane count, it never touches the bytes past those lanes.
+func (b *Builder) Load(a Addr, n int) Vec { return b.target.loadBytes(a, b.count(n)*b.laneBytes) }
+
+// Store writes the first n lanes of v.
+func (b *Builder) Store(a Addr, n int, v Vec) { b.target.storeBytes(a, b.count(n)*b.laneBytes, v) }
+
+// Splat reads one element into every lane.
+func (b *Builder) Splat(a Addr) Vec { return b.read(opSplat, a, 0) }
+
+// Gather reads n elements that lie strideBytes apart, and zeroes the other lanes.
+func (b *Builder) Gather(a Addr, strideBytes, n int) Vec {
+	if b.count(n) == 1 || strideBytes == b.laneBytes {
+		return b.Load(a, n)
+	}
+	// Loads and shuffles rival the gather instructions, and suit any stride.
+	even := b.Gather(a, 2*strideBytes, (n+1)/2)
+	odd := b.Gather(a.plus(strideBytes), 2*strideBytes, n/2)
+	if n*b.laneBytes <= 16 {
+		return b.binary(opZipLow, even, odd)
+	}
+	both, _ := b.Interleave(even, odd)
+	return both
+}
+
+// LoadMask reads n Go bools into the first lanes of a mask, and clears the rest.
+func (b *Builder) LoadMask(a Addr, n int) Mask {
+	return b.target.boolsToMask(b.target.loadBytes(a, b.count(n)))
+}
+
+// StoreMask writes the first n lanes of m as Go bools.
+func (b *Builder) StoreMask(a Addr, n int, m Mask) {
+	b.target.storeBytes(a, b.count(n), b.target.maskToBools(m))
+}
+
+// SplatMask reads one Go bool into every lane.
+func (b *Builder) SplatMask(a Addr) Mask { return b.target.boolsToMask(b.read(opSplatByte, a, 0)) }
+
+// LoadFloat32 reads n float32s into float64 lanes, and zeroes the rest.
+func (b *Builder) LoadFloat32(a Addr, n int) Vec {
+	checkRange("lane size", b.laneBytes, 8, 8)
+	return b.unary(opWiden, b.target.loadBytes(a, 4*b.count(n)))
+}
+
+// StoreFloat32 writes the first n float64 lanes of v, rounded to float32.
+func (b *Builder) StoreFloat32(a Addr, n int, v Vec) {
+	checkRange("lane size", b.laneBytes, 8, 8)
+	b.target.storeBytes(a, 4*b.count(n), b.unary(opNarrow, v))
+}
+
+// SetByte writes the byte 1.
+func (b *Builder) SetByte(a Addr) { b.access(opSetByte, 0, a, 0, 0) }
+
+// Prefetch asks for the cache line at a, which need not be a valid address.
+func (b *Builder) Prefetch(a Addr) { b.access(opPrefetch, 0, a, 0, 0) }
+
+func (b *Builder) read(op opcode, a Addr, mask id) Vec {
+	v := b.newValue(vector)
+	b.access(op, v, a, 0, mask)
+	return Vec{v}
+}
+
+func (b *Builder) count(n int) int {
+	checkRange("lane count", n, 1, b.Lanes())
+	return n
+}
