@@ -89,8 +89,8 @@ func (e *x86Encoder) fromTable(op opcode, operands [operandCount]operand, offset
 }
 
 func (e *x86Encoder) enter(frame operand) {
-	e.onMemory(rexW, spillRegister.index, frameRegister, int32(8*jit.MaxArgs+jit.SpillAlign-1), 0x8D) // lea
-	e.withInteger(4, spillRegister, -jit.SpillAlign)                                                  // and
+	e.onMemory(rexW, spillRegister.index, frameRegister, int32(jit.SpillOffset+jit.SpillAlign-1), 0x8D) // lea
+	e.withInteger(4, spillRegister, -jit.SpillAlign)                                                    // and
 	e.move(frame, frameRegister)
 }
 

@@ -3,10 +3,11 @@
     python coefficients.py > coefficients.go
 """
 import textwrap
+from itertools import groupby
 
 from mpmath import mp, mpf, atan, atanh, cos, erf, erfc, exp, expm1, ldexp, log, pi, sin, sqrt, tanh
 
-mp.prec = 256
+mp.prec = 800
 
 
 def rounded(x, bits):
@@ -17,31 +18,18 @@ def rounded(x, bits):
 def remez(xs, ys, weights, terms):
     """Returns the polynomial with the least greatest weighted error at the points xs."""
     at = [int((i + 0.3) * len(xs) / (terms + 1)) for i in range(terms + 1)]
-    for _ in range(100):
+    while True:
         rows = [[xs[i] ** k for k in range(terms)] + [(-1) ** j / weights[i]] for j, i in enumerate(at)]
-        p = list(mp.lu_solve(rows, [ys[i] for i in at]))[:terms]
+        *p, level = mp.lu_solve(rows, [ys[i] for i in at])
         errors = [w * (horner(p, x) - y) for x, y, w in zip(xs, ys, weights)]
-        peaks = [0]
-        for i, error in enumerate(errors):
-            if (error > 0) != (errors[peaks[-1]] > 0):
-                peaks.append(i)
-            elif abs(error) > abs(errors[peaks[-1]]):
-                peaks[-1] = i
+        candidates = [i for i, error in enumerate(errors) if i in at or abs(error) > abs(level)]
+        runs = groupby(candidates, key=lambda i: errors[i] > 0)
+        peaks = [max(run, key=lambda i: abs(errors[i])) for _, run in runs]
         while len(peaks) > terms + 1:
-            drop_smallest(peaks, errors, pair_allowed=len(peaks) > terms + 2)
+            peaks.pop(0 if abs(errors[peaks[0]]) < abs(errors[peaks[-1]]) else -1)
         if peaks == at:
-            break
+            return p, abs(level)
         at = peaks
-    return p, max(map(abs, errors))
-
-
-def drop_smallest(peaks, errors, pair_allowed):
-    """Keeps the signs alternating: drops the peak at one end, or two neighbours."""
-    choices = [(0, 1), (len(peaks) - 1, len(peaks))]
-    if pair_allowed:
-        choices += [(i, i + 2) for i in range(len(peaks) - 1)]
-    start, end = min(choices, key=lambda c: max(abs(errors[i]) for i in peaks[c[0] : c[1]]))
-    del peaks[start:end]
 
 
 def horner(p, x):
@@ -98,7 +86,7 @@ polynomial("preciseLogPolynomial", "is P in atanh(s) = s + s³/3 + s⁵ P(s²) f
            of_square(lambda s: (atanh(s) - s - s**3 / 3) / s**5), of_square(lambda s: s**5 / atanh(s)),
            0, [s_max**2] * 2, (3, 8))
 polynomial("erfPolynomial", "is P in erf(x) = 1 - exp(-x - x P(x)) for 0 <= x <= 4 in float32 and 6 in float64",
-           lambda x: -log(erfc(x)) / x - 1, lambda x: x * erfc(x) / erf(x), 0, (4, 6), (8, 21))
+           lambda x: -log(erfc(x)) / x - 1, lambda x: x * erfc(x) / erf(x), 0, (4, 6), (8, 23))
 polynomial("sinPolynomial", "is P in sin(r) = r + r³ P(r²) for |r| <= 1.58",
            of_square(lambda r: (sin(r) - r) / r**3), of_square(lambda r: r**3 / sin(r)), 0, [1.58**2] * 2, (4, 8))
 polynomial("atanPolynomial", "is P in atan(t) = t + t³ P(t²) for 0 <= t <= 1",

@@ -4,7 +4,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"os"
-	"runtime"
 	"slices"
 	"testing"
 	"unsafe"
@@ -57,8 +56,8 @@ var functions = []function{
 
 func TestAccuracy(t *testing.T) {
 	forEachFunction(t, func(t *testing.T, f function) {
-		t.Run("float32", func(t *testing.T) { checkSamples[float32](t, f, f.plain, 1<<15) })
-		t.Run("float64", func(t *testing.T) { checkSamples[float64](t, f, f.precise, 1<<12) })
+		t.Run("float32", func(t *testing.T) { checkSamples[float32](t, f, f.plain, 1<<17) })
+		t.Run("float64", func(t *testing.T) { checkSamples[float64](t, f, f.precise, 1<<14) })
 	})
 }
 
@@ -70,7 +69,7 @@ func checkSamples[F float](t *testing.T, f function, oracle func(x, y float64) f
 }
 
 func TestFloat32Range(t *testing.T) {
-	stride := uint64(8191)
+	stride := uint64(2039)
 	if os.Getenv("TAPIR_EXHAUSTIVE") == "1" {
 		stride = 1
 	}
@@ -170,7 +169,6 @@ func compile[F float](t *testing.T, isa vec.ISA, f function) func(xs, ys []F) []
 			kernel.Call(frame)
 			results = append(results, buffer[:n]...)
 		}
-		runtime.KeepAlive(buffer)
 		return results
 	}
 }
