@@ -1,0 +1,50 @@
+package backends
+
+import "fmt"
+
+// A Program is a computation whose types are all known. It has been checked: a device may
+// assume that shapes agree and that attributes are in range.
+type Program struct {
+	Nodes   []Node // each after the nodes that it uses
+	Outputs []int  // any nodes: inputs and repeats too
+}
+
+// A Node is one use of a primitive.
+type Node struct {
+	Type
+	Op    Primitive
+	In    []int // indices in Program.Nodes
+	Attr  []int
+	Value Scalar // of a Constant
+	Func  *Func  // of a Call
+}
+
+// A Func is Go code that a program calls.
+type Func struct {
+	Results []Type
+	// Run fills out from in. All are row-major, and none may be kept after it returns.
+	Run func(in, out [][]byte) error
+}
+
+// A Plan is a compiled program. Any number of goroutines may run it at once.
+type Plan interface {
+	// Run computes the outputs, row-major, into memory that no input shares. An input starts at
+	// its first element, has the strides of its Input node, and is never written.
+	Run(inputs, outputs [][]byte) error
+}
+
+// A Fault is the failure of a node that checks its data. Where several nodes would fail, a plan
+// reports a CheckIndex or a Call before a Require, and the earliest Require among its kind.
+type Fault struct {
+	Node  int   // the index in Program.Nodes
+	Index int64 // the value that a CheckIndex refused
+	Err   error // what a Call returned
+}
+
+// Error implements the error interface.
+func (f *Fault) Error() string {
+	if f.Err != nil {
+		return f.Err.Error()
+	}
+	return fmt.Sprintf("the check at node %d failed", f.Node)
+}
