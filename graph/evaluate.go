@@ -1,0 +1,83 @@
+package graph
+
+// force returns the value at an index, in the middle of a pass. It evaluates every node not yet
+// evaluated and keeps all their results, so that no node runs twice and gradients can still use them.
+func (t *Tape) force(index int) Tensor {
+	r := t.enter("Run")
+	defer r.mu.Unlock()
+	if v := &r.values[index]; v.known {
+		return v.Tensor
+	}
+	if r.abstract {
+		Fail("Expand", nil, "an expansion cannot read the elements of its operands")
+	}
+	r.demands = r.demands[:0]
+	for _, n := range r.nodes[r.done:] {
+		for i := range n.out {
+			r.demand(n.results + i)
+		}
+	}
+	if r.values[index].variable != nil {
+		r.demand(index)
+	}
+	if r.failure == nil {
+		r.failure = r.evaluate(false)
+	}
+	if r.failure != nil {
+		panic(r.failure)
+	}
+	return r.values[index].Tensor
+}
+
+// demand asks the next evaluation for a value.
+func (r *recording) demand(index int) {
+	if !r.values[index].known {
+		r.demands = append(r.demands, index)
+	}
+}
+
+// evaluate runs the nodes not yet evaluated, and makes the demanded values known. The last
+// evaluation of a pass also computes its assignments, and commits them.
+func (r *recording) evaluate(last bool) error {
+	wanted := len(r.demands)
+	if last {
+		for _, u := range r.uses {
+			if u.assigned {
+				r.demands = append(r.demands, u.index)
+			}
+		}
+	}
+	r.extract(r.demands)
+	p, err := plans.get(&r.trace, r.device)
+	if err != nil {
+		return err
+	}
+	b := &r.binding
+	b.reset()
+	for _, index := range r.demands[:wanted] {
+		b.addOutput(allocate(r.values[index].layout.dense))
+	}
+	if err := state.bind(r, last); err != nil {
+		return err
+	}
+	if step, err := p.run(b); err != nil {
+		return r.failureAt(r.nodes[r.done+step], err)
+	}
+	for i, index := range r.demands[:wanted] {
+		v := &r.values[index]
+		v.Tensor, v.known, v.variable = b.results[i], true, nil
+	}
+	r.done = len(r.nodes)
+	if last {
+		state.commit(r, b.results[wanted:])
+	}
+	return nil
+}
+
+func (r *recording) failureAt(n node, cause error) error {
+	var at *site
+	if n.site >= 0 {
+		at = &r.sites[n.site]
+	}
+	return n.failure(cause, at)
+}

@@ -1,0 +1,127 @@
+package graph
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/tapir/tapir/backends"
+)
+
+// A lowering turns a trace into a program of primitives, by inlining expansions.
+type lowering struct {
+	backends.Program
+	constants []Tensor
+	checks    map[int]origin
+	step      int // of the outermost trace
+}
+
+func lower(t *trace) *lowering {
+	l := &lowering{checks: map[int]origin{}}
+	inputs := make([]int, len(t.inputs))
+	for i, in := range t.inputs {
+		inputs[i] = l.input(in)
+	}
+	l.Outputs = l.inline(t, inputs, true)
+	return l
+}
+
+func (l *lowering) add(n backends.Node) int {
+	l.Nodes = append(l.Nodes, n)
+	return len(l.Nodes) - 1
+}
+
+func (l *lowering) input(in *layout) int {
+	return l.add(backends.Node{Op: backends.Input, Type: in.Type, Attr: in.strides})
+}
+
+// inline appends the nodes of a trace, given those of its inputs, and returns those of its outputs.
+func (l *lowering) inline(t *trace, inputs []int, outermost bool) []int {
+	var results []int
+	resolve := func(references []int32) []int {
+		nodes := make([]int, len(references))
+		for i, r := range references {
+			if r < 0 {
+				nodes[i] = inputs[^r]
+			} else {
+				nodes[i] = results[r]
+			}
+		}
+		return nodes
+	}
+	operands := t.operands
+	for i, s := range t.steps {
+		if outermost {
+			l.step = i
+		}
+		results = append(results, l.apply(s, resolve(operands[:len(s.in)]))...)
+		operands = operands[len(s.in):]
+	}
+	return resolve(t.outputs)
+}
+
+// apply appends the nodes of one op, and returns those of its results.
+func (l *lowering) apply(s *signature, in []int) []int {
+	if s.body != nil {
+		inputs := make([]int, len(s.body.sources))
+		for i, from := range s.body.sources {
+			if from.constant.Defined() {
+				inputs[i] = l.constant(from.constant)
+			} else {
+				inputs[i] = in[from.operand]
+			}
+		}
+		return l.inline(&s.body.trace, inputs, false)
+	}
+	if s.fallible {
+		l.checks[len(l.Nodes)] = origin{l.step, s}
+	}
+	n := backends.Node{Op: s.op.def.Primitive, In: in, Attr: s.attr}
+	if s.op.def.Func == nil {
+		if len(s.out) == 0 {
+			l.add(n)
+			return nil
+		}
+		n.Type = s.out[0].Type
+		return []int{l.add(n)}
+	}
+	n.Op, n.Func = backends.Call, &backends.Func{Results: typesOf(s.out), Run: s.call}
+	call := l.add(n)
+	results := make([]int, len(s.out))
+	for i, out := range s.out {
+		results[i] = l.add(backends.Node{Op: backends.Result, Type: out.Type, In: []int{call}, Attr: []int{i}})
+	}
+	return results
+}
+
+func (l *lowering) constant(x Tensor) int {
+	if x.data == nil {
+		return l.add(backends.Node{Op: backends.Constant, Type: x.layout.Type, Value: x.element(0)})
+	}
+	l.constants = append(l.constants, x)
+	return l.input(x.layout)
+}
+
+// call runs an op's Func. Its operands are copies, because it may keep them.
+func (s *signature) call(in, out [][]byte) (err error) {
+	defer catch(&err)
+	operands := make([]Tensor, len(in))
+	for i, data := range in {
+		operands[i] = allocate(s.in[i].dense)
+		copy(operands[i].bytes(), data)
+	}
+	results, err := s.op.def.Func(s.attr, operands)
+	if err != nil {
+		return err
+	}
+	got := make([]*layout, len(results))
+	for i, y := range results {
+		got[i] = y.described().dense
+	}
+	if !slices.EqualFunc(got, s.out, (*layout).equal) {
+		return fmt.Errorf("its Shape gives %v, and its Func %v", typesOf(s.out), typesOf(got))
+	}
+	for i, y := range results {
+		copy(out[i], y.rowMajor(s.op.def.Name).bytes())
+	}
+	return nil
+}

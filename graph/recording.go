@@ -1,0 +1,128 @@
+package graph
+
+import (
+	"errors"
+	"sync"
+
+	"github.com/tapir/tapir/backends"
+	"github.com/tapir/tapir/internal/pool"
+)
+
+// A recording is the contents of a tape. Recordings are reused from pass to pass; the small
+// Tape that points to one is not, which is how a tensor knows that its pass has ended.
+type recording struct {
+	mu       sync.Mutex
+	abstract bool  // whether this is an expansion, whose operands have no data
+	failure  error // what will end the pass, though its function carries on
+
+	values   []value
+	nodes    []node
+	operands []int // the values that the nodes take, end to end
+	sites    []site
+	keep     []int
+	uses     []use
+	useOf    map[*Var]int // the index in uses
+
+	device   backends.Device
+	draws    draws
+	snapshot uint64 // the moment that the pass sees
+	hasTurn  bool   // whether it has made the variables that it assigns busy
+	segment  int32  // how many times the tape has been evaluated
+	done     int    // how many nodes that has covered
+
+	// Scratch space for evaluating a segment.
+	trace   trace
+	inputs  []int // the values that are the trace's inputs
+	demands []int // and those that are its outputs
+	binding binding
+}
+
+// A value is a tensor on a tape: a constant, a variable's value, or the result of a node.
+type value struct {
+	Tensor    // only a layout, until it is known
+	known     bool
+	variable  *Var // whose value this is; that is only lent, so it is never known
+	segment   int32
+	reference int32 // in the trace of that segment
+}
+
+type node struct {
+	*signature
+	operands int // where they start in recording.operands
+	results  int // and in recording.values
+	site     int // the index in recording.sites, or -1
+}
+
+// A use is what a pass has done with a variable.
+type use struct {
+	variable *Var
+	index    int // of its latest value on the tape
+	assigned bool
+}
+
+var (
+	recordings       pool.Pool[recording]
+	errTwoGoroutines = errors.New("two goroutines are recording on one tape: give each a pass of its own")
+)
+
+// add appends a value and returns its index.
+func (r *recording) add(v value) int {
+	r.values = append(r.values, v)
+	return len(r.values) - 1
+}
+
+func (r *recording) use(op string, v *Var) *use {
+	i, ok := r.useOf[v]
+	if !ok {
+		if r.useOf == nil {
+			r.useOf = map[*Var]int{}
+		}
+		i = len(r.uses)
+		r.uses = append(r.uses, use{variable: v, index: r.add(value{Tensor: Tensor{layout: v.described(op)}, variable: v})})
+		r.useOf[v] = i
+	}
+	return &r.uses[i]
+}
+
+// extract makes r.trace the trace of the nodes not yet evaluated, with these values as outputs.
+func (r *recording) extract(outputs []int) {
+	r.segment++
+	r.trace.reset()
+	r.inputs = r.inputs[:0]
+	results := int32(0)
+	for _, n := range r.nodes[r.done:] {
+		r.trace.steps = append(r.trace.steps, n.signature)
+		for _, index := range r.operands[n.operands:][:len(n.in)] {
+			r.trace.operands = append(r.trace.operands, r.reference(index))
+		}
+		for i := range n.out {
+			v := &r.values[n.results+i]
+			v.segment, v.reference = r.segment, results
+			results++
+		}
+	}
+	for _, index := range outputs {
+		r.trace.outputs = append(r.trace.outputs, r.reference(index))
+	}
+}
+
+// reference returns the name of a value in the trace. One from outside it becomes an input.
+func (r *recording) reference(index int) int32 {
+	v := &r.values[index]
+	if v.segment != r.segment {
+		v.segment, v.reference = r.segment, ^int32(len(r.inputs))
+		r.inputs = append(r.inputs, index)
+		r.trace.inputs = append(r.trace.inputs, v.layout)
+	}
+	return v.reference
+}
+
+func (r *recording) reset() {
+	clear(r.values)
+	clear(r.uses)
+	clear(r.useOf)
+	r.binding.reset()
+	r.values, r.nodes, r.operands, r.sites = r.values[:0], r.nodes[:0], r.operands[:0], r.sites[:0]
+	r.keep, r.uses = r.keep[:0], r.uses[:0]
+	r.abstract, r.failure, r.device, r.draws, r.segment, r.done = false, nil, nil, draws{}, 0, 0
+}

@@ -1,0 +1,92 @@
+package graph
+
+import (
+	"errors"
+
+	"github.com/tapir/tapir/backends"
+)
+
+// An Option changes how [Run] runs a pass.
+type Option func(*Tape)
+
+// Training makes the pass a training one: dropout is on, and norms use the batch's statistics.
+func Training() Option { return func(t *Tape) { t.training = true } }
+
+// On runs the pass on a device other than the default one, which TAPIR_DEVICE names.
+func On(device backends.Device) Option { return func(t *Tape) { t.recording.device = device } }
+
+// WithStream takes the pass's random numbers from s, and not from the stream that [Seed] sets.
+func WithStream(s *Stream) Option { return func(t *Tape) { t.recording.draws.stream = s } }
+
+// maxAttempts bounds how often a pass starts again because others overtook it.
+const maxAttempts = 1000
+
+var errOvertaken = &Error{Op: "Run", Err: errors.New("the pass's variables kept changing while it ran")}
+
+// Run calls f with a new tape, computes the tensor that f returns, and commits the pass's
+// assignments. f may return the zero Tensor if it has no result. If an op fails, Run returns
+// its [*Error] and nothing has changed; any other panic in f keeps going, and changes nothing either.
+//
+// Passes that assign to the same variable take turns. One that has looked at values before it
+// was overtaken by another cannot go on from there, so its f is called again.
+func Run(f func(t *Tape) Tensor, options ...Option) (Tensor, error) {
+	for range maxAttempts {
+		if result, err := attempt(f, options); err != errOvertaken {
+			return result, err
+		}
+	}
+	return Tensor{}, newError("Run", nil, errOvertaken.Err, nil)
+}
+
+func attempt(f func(t *Tape) Tensor, options []Option) (result Tensor, err error) {
+	t := newTape()
+	r := t.recording
+	for _, option := range options {
+		option(t)
+	}
+	state.begin(r)
+	committed := false
+	defer func() {
+		if !committed {
+			state.abort(r)
+			r.draws.undo()
+		}
+		t.close()
+	}()
+	defer catch(&err)
+	err = t.finish(f(t))
+	committed = err == nil
+	return t.result, err
+}
+
+// finish evaluates what the pass returns, keeps and assigns, and commits it.
+func (t *Tape) finish(result Tensor) error {
+	r := t.enter("Run")
+	defer r.mu.Unlock()
+	if r.failure != nil {
+		return r.failure
+	}
+	if result.Defined() {
+		t.resultIndex = t.indexOf("Run", result)
+	}
+	r.demands = r.demands[:0]
+	for _, index := range r.keep {
+		r.demand(index)
+	}
+	if result.Defined() {
+		r.demand(t.resultIndex)
+	}
+	if err := r.evaluate(true); err != nil {
+		return err
+	}
+	if result.Defined() {
+		t.result = r.values[t.resultIndex].Tensor
+	}
+	if len(r.keep) > 0 {
+		t.kept = make(map[int]Tensor, len(r.keep))
+		for _, index := range r.keep {
+			t.kept[index] = r.values[index].Tensor
+		}
+	}
+	return nil
+}

@@ -1,0 +1,136 @@
+package graph
+
+import "github.com/tapir/tapir/backends"
+
+// A Tape records one pass. It belongs to the goroutine that runs the pass, and ends with it.
+type Tape struct {
+	recording *recording // nil once the pass has ended
+	training  bool
+
+	result      Tensor // what a successful pass returned,
+	resultIndex int    // and where that was on the tape
+	kept        map[int]Tensor
+}
+
+func newTape() *Tape { return &Tape{recording: recordings.Get()} }
+
+func (t *Tape) close() {
+	t.recording.reset()
+	recordings.Put(t.recording)
+	t.recording = nil
+}
+
+// Training reports whether the pass trains a model, as opposed to evaluating it.
+func (t *Tape) Training() bool { return t != nil && t.training }
+
+// Read returns the value of v. A pass sees all variables as they were at one moment, and sees
+// its own assignments.
+func (t *Tape) Read(v *Var) Tensor {
+	r := t.enter("Read")
+	defer r.mu.Unlock()
+	return t.pending(r.use("Read", v).index)
+}
+
+// Assign gives v the value x, of the same type and shape, if the pass succeeds. All the
+// assignments of a pass take effect together.
+func (t *Tape) Assign(v *Var, x Tensor) {
+	r := t.enter("Assign")
+	defer r.mu.Unlock()
+	use, index := r.use("Assign", v), t.indexOf("Assign", x)
+	if !r.values[use.index].layout.dense.equal(x.layout.dense) {
+		Fail("Assign", []Tensor{t.pending(use.index), x}, "the new value's type is not the variable's")
+	}
+	use.index, use.assigned = index, true
+}
+
+// Watch puts a plain tensor on the tape, so that gradients can be taken with respect to the
+// tensor that it returns. A tensor that is on the tape already is returned as it is.
+func (t *Tape) Watch(x Tensor) Tensor {
+	r := t.enter("Watch")
+	defer r.mu.Unlock()
+	return t.pending(t.indexOf("Watch", x))
+}
+
+// Keep makes x stay valid after the pass, if that succeeds. It returns x.
+func (t *Tape) Keep(x Tensor) Tensor {
+	r := t.enter("Keep")
+	defer r.mu.Unlock()
+	if x = x.usable("Keep"); x.tape != nil {
+		r.keep = append(r.keep, t.indexOf("Keep", x))
+	}
+	return x
+}
+
+// RandomKey returns a uint64 scalar that names a fresh sequence of random numbers, for an op to
+// draw from. It depends on the pass's [Stream] and on how many keys the pass has taken.
+func (t *Tape) RandomKey() Tensor {
+	r := t.enter("RandomKey")
+	defer r.mu.Unlock()
+	return t.pending(r.add(value{Tensor: ScalarOf(Uint64, backends.Scalar(r.draws.next())), known: true}))
+}
+
+// enter returns the recording, locked. The lock only keeps a misused tape whole until Run can
+// report the misuse; a panic in the second goroutine would end the program instead.
+func (t *Tape) enter(op string) *recording {
+	if t == nil {
+		Fail(op, nil, "the tape is nil: call this inside graph.Run or an optimizer's Step")
+	}
+	r := t.recording
+	if r == nil {
+		Fail(op, nil, "the tape's pass has ended")
+	}
+	if !r.mu.TryLock() {
+		r.mu.Lock()
+		r.failure = newError(op, nil, errTwoGoroutines, nil)
+	}
+	return r
+}
+
+func (t *Tape) pending(index int) Tensor {
+	return Tensor{layout: t.recording.values[index].layout.dense, tape: t, word: uint64(index)}
+}
+
+// indexOf returns the place of x on the tape, where it puts a plain tensor as a constant.
+func (t *Tape) indexOf(op string, x Tensor) int {
+	if x.tape == t {
+		return int(x.word)
+	}
+	if x = x.usable(op); x.tape != nil {
+		Fail(op, []Tensor{x}, "the tensor is on another tape")
+	}
+	return t.recording.add(value{Tensor: x, known: true})
+}
+
+// record appends an op to the tape, and its results to dst.
+func (t *Tape) record(dst []Tensor, s *signature, in []Tensor) []Tensor {
+	r := t.enter(s.op.def.Name)
+	n := node{signature: s, operands: len(r.operands), site: -1}
+	for _, x := range in {
+		index := int(x.word)
+		if x.tape == nil {
+			index = r.add(value{Tensor: x, known: true})
+		}
+		r.operands = append(r.operands, index)
+	}
+	if s.fallible && !s.op.def.Implicit && !r.abstract {
+		n.site = len(r.sites)
+		r.sites = append(r.sites, site{})
+		r.sites[n.site].capture()
+	}
+	n.results = len(r.values)
+	r.nodes = append(r.nodes, n)
+	for _, l := range s.out {
+		dst = append(dst, Tensor{layout: l, tape: t, word: uint64(r.add(value{Tensor: Tensor{layout: l}}))})
+	}
+	r.mu.Unlock()
+	return dst
+}
+
+// outcome returns what an ended pass returned or kept at an index.
+func (t *Tape) outcome(index int) (Tensor, bool) {
+	if t.result.Defined() && index == t.resultIndex {
+		return t.result, true
+	}
+	x, ok := t.kept[index]
+	return x, ok
+}

@@ -1,0 +1,39 @@
+package graph
+
+import "slices"
+
+// A trace is the structure of a computation, with none of its data: what a plan is compiled from,
+// and the key that it is cached under.
+//
+// A reference r >= 0 names a result, counting through the results of all steps in order.
+// A reference r < 0 names input ^r.
+type trace struct {
+	inputs   []*layout
+	steps    []*signature
+	operands []int32 // the references that the steps take, end to end
+	outputs  []int32
+}
+
+func (t *trace) hash() uint64 {
+	hash := hashInts(hashInts(0, t.operands), t.outputs)
+	for _, l := range t.inputs {
+		hash = hashWord(hash, l.hash)
+	}
+	for _, s := range t.steps {
+		hash = hashWord(hash, s.hash)
+	}
+	return hash
+}
+
+func (t *trace) equal(u *trace) bool {
+	return slices.Equal(t.operands, u.operands) && slices.Equal(t.outputs, u.outputs) &&
+		slices.EqualFunc(t.inputs, u.inputs, (*layout).equal) && slices.EqualFunc(t.steps, u.steps, (*signature).equal)
+}
+
+func (t *trace) clone() trace {
+	return trace{slices.Clone(t.inputs), slices.Clone(t.steps), slices.Clone(t.operands), slices.Clone(t.outputs)}
+}
+
+func (t *trace) reset() {
+	t.inputs, t.steps, t.operands, t.outputs = t.inputs[:0], t.steps[:0], t.operands[:0], t.outputs[:0]
+}

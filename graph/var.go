@@ -1,0 +1,113 @@
+package graph
+
+import (
+	"slices"
+	"sync/atomic"
+)
+
+// A Var is a tensor that can change: a weight, an optimizer's state, a running statistic. Its
+// identity is its pointer. Any goroutine may use it.
+type Var struct {
+	layout atomic.Pointer[layout] // of the latest version
+
+	// These are guarded by state.mu.
+	latest version
+	older  []version // those that running passes may still see, oldest first
+	spare  Tensor    // memory that nothing uses, for the next version
+	busy   bool      // whether a pass is computing the next version
+}
+
+// A version is a value that a variable has had. No version is written to while it can be seen:
+// a pass computes the next one in other memory, so a failed pass has nothing to undo.
+type version struct {
+	value  Tensor // row-major
+	since  uint64 // the moment when it became the latest
+	shared bool   // whether a caller has it too, so that its memory can never be reused
+}
+
+// NewVar returns a variable whose value is x.
+func NewVar(x Tensor) *Var {
+	v := &Var{latest: version{value: x.rowMajor("NewVar"), shared: true}}
+	v.layout.Store(v.latest.value.layout)
+	return v
+}
+
+// Value returns the latest value of v, as a plain tensor: a constant to any gradient.
+// Inside a pass, use [Tape.Read].
+func (v *Var) Value() Tensor {
+	v.described("Value")
+	state.mu.Lock()
+	defer state.mu.Unlock()
+	v.latest.shared = true
+	return v.latest.value
+}
+
+// Set makes x the value of v, at once. It may have another type or shape than before.
+// Inside a pass, use [Tape.Assign].
+func (v *Var) Set(x Tensor) {
+	v.described("Set")
+	x = x.rowMajor("Set")
+	state.mu.Lock()
+	defer state.mu.Unlock()
+	for v.busy {
+		state.turn.Wait()
+	}
+	state.now++
+	v.advance(version{x, state.now, true})
+	v.spare = Tensor{}
+}
+
+// Type returns the element type and shape of the latest value of v.
+func (v *Var) Type() Type { return typesOf([]*layout{v.described("Type")})[0] }
+
+func (v *Var) described(op string) *layout {
+	if v != nil {
+		if l := v.layout.Load(); l != nil {
+			return l
+		}
+	}
+	Fail(op, nil, "the variable is nil, or was not made by NewVar")
+	return nil
+}
+
+// at returns the value that v had at the moment of a running pass.
+func (v *Var) at(moment uint64) Tensor {
+	if v.latest.since > moment {
+		for _, old := range slices.Backward(v.older) {
+			if old.since <= moment {
+				return old.value
+			}
+		}
+	}
+	return v.latest.value
+}
+
+// takeSpare returns memory for the next version of v, or the zero Tensor if it has none.
+func (v *Var) takeSpare(l *layout) (spare Tensor) {
+	spare, v.spare = v.spare, Tensor{}
+	if spare.Defined() && spare.layout.equal(l) {
+		return spare
+	}
+	return Tensor{}
+}
+
+// advance makes next the latest version, and retires those that no running pass can see.
+func (v *Var) advance(next version) {
+	all := append(v.older, v.latest)
+	v.older, v.latest = all[:0], next
+	for i, old := range all {
+		until := next.since
+		if i+1 < len(all) {
+			until = all[i+1].since
+		}
+		if state.seen(old.since, until) {
+			v.older = append(v.older, old)
+		} else if !old.shared {
+			v.spare = old.value
+		}
+	}
+	clear(all[len(v.older):])
+	if v.layout.Load() != next.value.layout {
+		v.layout.Store(next.value.layout)
+	}
+}
