@@ -1,0 +1,175 @@
+package autodiff
+
+import (
+	"math"
+	"slices"
+
+	"github.com/tapir/tapir/graph"
+	"github.com/tapir/tapir/internal/pool"
+	"github.com/tapir/tapir/ops"
+)
+
+// A walk is one reverse pass over part of a tape.
+type walk struct {
+	tape    *graph.Tape
+	first   int     // the tape's index of entries[0]
+	entries []entry // for each tensor from there on
+
+	// Scratch space for one node.
+	attr         []int
+	tensors, dxs []graph.Tensor
+}
+
+type entry struct {
+	grad   graph.Tensor
+	needed bool // whether the tensor depends on one whose gradient is wanted
+}
+
+var walks pool.Pool[walk]
+
+// pullBack appends to dst the gradient for each of xs, given dys for ys, or the zero Tensor where
+// none flows. All of xs and ys are on one tape.
+func pullBack(dst, ys, dys, xs []graph.Tensor) []graph.Tensor {
+	if len(xs) == 0 {
+		return dst
+	}
+	w := walks.Get()
+	defer w.release()
+	w.tape, w.first = xs[0].Tape(), math.MaxInt
+	from, to := math.MaxInt, 0
+	for _, x := range xs {
+		index, nodes := x.Place()
+		w.first, from = min(w.first, index), min(from, nodes)
+	}
+	for _, x := range xs {
+		index, _ := x.Place()
+		w.entry(index).needed = true
+	}
+	for _, y := range ys {
+		_, nodes := y.Place()
+		to = max(to, nodes)
+	}
+	for i := from; i < to; i++ {
+		w.markResults(w.tape.Node(i))
+	}
+	for i, y := range ys {
+		if index, _ := y.Place(); w.needed(index) {
+			w.accumulate(index, dys[i])
+		}
+	}
+	for i := to - 1; i >= from; i-- {
+		w.visit(w.tape.Node(i))
+	}
+	for _, x := range xs {
+		index, _ := x.Place()
+		dst = append(dst, w.entry(index).grad)
+	}
+	return dst
+}
+
+func (w *walk) release() {
+	clear(w.entries)
+	clear(w.tensors[:cap(w.tensors)])
+	clear(w.dxs[:cap(w.dxs)])
+	w.tape, w.entries = nil, w.entries[:0]
+	walks.Put(w)
+}
+
+func (w *walk) entry(index int) *entry {
+	if n := index - w.first + 1; n > len(w.entries) {
+		w.entries = slices.Grow(w.entries, n-len(w.entries))[:n]
+	}
+	return &w.entries[index-w.first]
+}
+
+func (w *walk) needed(index int) bool {
+	i := index - w.first
+	return 0 <= i && i < len(w.entries) && w.entries[i].needed
+}
+
+func (w *walk) needsAnOperand(n graph.Node) bool {
+	for i := range n.NumIn() {
+		if w.needed(n.InIndex(i)) {
+			return true
+		}
+	}
+	return false
+}
+
+func (w *walk) markResults(n graph.Node) {
+	if w.needsAnOperand(n) {
+		for i := range n.NumOut() {
+			w.entry(n.OutIndex(i)).needed = n.Out(i).DType().IsFloat()
+		}
+	}
+}
+
+// visit passes the gradients of a node's results on to its operands.
+func (w *walk) visit(n graph.Node) {
+	reached := false
+	for i := range n.NumOut() {
+		reached = reached || w.entry(n.OutIndex(i)).grad.Defined()
+	}
+	if !reached || !w.needsAnOperand(n) {
+		return
+	}
+	switch def := n.Op().Def(); {
+	case def.Grad != nil:
+		w.applyRule(n, def)
+	case def.Expand != nil:
+		w.applyExpansion(n)
+	default:
+		graph.Fail(def.Name, operandsOf(nil, n), "op %s has no gradient rule: give it one, or Detach its operands", def.Name)
+	}
+}
+
+func (w *walk) applyRule(n graph.Node, def *graph.OpDef) {
+	w.tensors = w.tensors[:0]
+	for i := range n.NumOut() {
+		dy := w.entry(n.OutIndex(i)).grad
+		if !dy.Defined() {
+			dy = ops.ZerosLike(n.Out(i))
+		}
+		w.tensors = append(w.tensors, dy)
+	}
+	for i := range n.NumIn() {
+		if !w.needed(n.InIndex(i)) {
+			continue
+		}
+		if dx := def.Grad(n, i, w.tensors); dx.Defined() {
+			w.accumulate(n.InIndex(i), w.fit(def, dx, n.In(i)))
+		}
+	}
+}
+
+// fit gives a rule's gradient the type of its operand. Broadcasting is undone here, for all ops.
+func (w *walk) fit(def *graph.OpDef, dx, x graph.Tensor) graph.Tensor {
+	if dx.Tape() != w.tape {
+		dx = w.tape.Watch(dx)
+	}
+	if !dx.SameShape(x) {
+		w.attr = w.attr[:0]
+		for axis := range x.Rank() {
+			w.attr = append(w.attr, x.Dim(axis))
+		}
+		if graph.Try(func() { dx = ops.SumTo(dx, w.attr...) }) != nil {
+			graph.Fail(def.Name, []graph.Tensor{x}, "its gradient rule gives shape %v for this operand", dx.Shape())
+		}
+	}
+	return ops.Cast(dx, x.DType())
+}
+
+func (w *walk) accumulate(index int, grad graph.Tensor) {
+	e := w.entry(index)
+	if e.grad.Defined() {
+		grad = ops.Add(e.grad, grad)
+	}
+	e.grad = grad
+}
+
+func operandsOf(dst []graph.Tensor, n graph.Node) []graph.Tensor {
+	for i := range n.NumIn() {
+		dst = append(dst, n.In(i))
+	}
+	return dst
+}

@@ -1,0 +1,61 @@
+package ops
+
+import (
+	"fmt"
+
+	"github.com/tapir/tapir/backends"
+	"github.com/tapir/tapir/graph"
+)
+
+// A domain is the element types that an op accepts.
+type domain func(graph.DType) bool
+
+func anyType(graph.DType) bool   { return true }
+func numeric(d graph.DType) bool { return d != graph.Bool }
+func floats(d graph.DType) bool  { return d.IsFloat() }
+func bools(d graph.DType) bool   { return d == graph.Bool }
+
+// check returns an error unless the operands have one element type, which is in the domain.
+func (accepts domain) check(in ...graph.Type) error {
+	for _, t := range in {
+		if t.DType != in[0].DType {
+			return fmt.Errorf("the element types %v and %v differ: Cast one", in[0].DType, t.DType)
+		}
+	}
+	if !accepts(in[0].DType) {
+		return fmt.Errorf("the op is not defined for %v, on any device", in[0].DType)
+	}
+	return nil
+}
+
+// require is check for an expansion.
+func (accepts domain) require(in ...graph.Tensor) {
+	types := make([]graph.Type, len(in))
+	for i, x := range in {
+		types[i].DType = x.DType()
+	}
+	must(0, accepts.check(types...))
+}
+
+// elementwise registers a primitive that broadcasts its operands and keeps their element type.
+func elementwise(name string, p backends.Primitive, accepts domain, grad gradRule) *graph.Op {
+	return primitive(name, p, accepts.broadcasting, grad)
+}
+
+func (accepts domain) broadcasting(_ []int, in []graph.Type) (graph.Type, error) {
+	if err := accepts.check(in...); err != nil {
+		return graph.Type{}, err
+	}
+	shape, err := broadcast(in...)
+	return graph.Type{DType: in[0].DType, Shape: shape}, err
+}
+
+// slope returns the rule of a function y of one operand x, given dx from x, y and dy.
+func slope(dx func(x, y, dy graph.Tensor) graph.Tensor) gradRule {
+	return func(n graph.Node, _ int, dy graph.Tensor) graph.Tensor { return dx(n.In(0), n.Out(0), dy) }
+}
+
+// function registers a composite of one operand.
+func function(name string, f func(x graph.Tensor) graph.Tensor, grad gradRule) *graph.Op {
+	return composite(name, func(_ []int, in []graph.Tensor) graph.Tensor { return f(in[0]) }, grad)
+}

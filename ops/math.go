@@ -1,0 +1,70 @@
+package ops
+
+import (
+	"math"
+
+	"github.com/tapir/tapir/backends"
+	"github.com/tapir/tapir/graph"
+)
+
+var sqrtOp, expOp, expm1Op, logOp, log1pOp, erfOp, sinOp, cosOp, tanhOp, floorOp, ceilOp *graph.Op
+
+// Sqrt returns the square root of x.
+func Sqrt(x graph.Tensor) graph.Tensor { return sqrtOp.Apply(nil, asFloat(x)) }
+
+// Exp returns e to the power x.
+func Exp(x graph.Tensor) graph.Tensor { return expOp.Apply(nil, asFloat(x)) }
+
+// Expm1 returns Exp(x) - 1, accurately near zero.
+func Expm1(x graph.Tensor) graph.Tensor { return expm1Op.Apply(nil, asFloat(x)) }
+
+// Log returns the natural logarithm of x.
+func Log(x graph.Tensor) graph.Tensor { return logOp.Apply(nil, asFloat(x)) }
+
+// Log1p returns Log(1 + x), accurately near zero.
+func Log1p(x graph.Tensor) graph.Tensor { return log1pOp.Apply(nil, asFloat(x)) }
+
+// Erf returns the error function of x.
+func Erf(x graph.Tensor) graph.Tensor { return erfOp.Apply(nil, asFloat(x)) }
+
+// Sin returns the sine of x, in radians.
+func Sin(x graph.Tensor) graph.Tensor { return sinOp.Apply(nil, asFloat(x)) }
+
+// Cos returns the cosine of x, in radians.
+func Cos(x graph.Tensor) graph.Tensor { return cosOp.Apply(nil, asFloat(x)) }
+
+// Tanh returns the hyperbolic tangent of x.
+func Tanh(x graph.Tensor) graph.Tensor { return tanhOp.Apply(nil, asFloat(x)) }
+
+// Floor rounds x down.
+func Floor(x graph.Tensor) graph.Tensor { return rounded(floorOp, x) }
+
+// Ceil rounds x up.
+func Ceil(x graph.Tensor) graph.Tensor { return rounded(ceilOp, x) }
+
+// rounded applies an op that leaves integers as they are.
+func rounded(op *graph.Op, x graph.Tensor) graph.Tensor {
+	if x.DType().IsInteger() {
+		return x
+	}
+	return op.Apply(nil, x)
+}
+
+func init() {
+	define := func(name string, p backends.Primitive, dx func(x, y, dy graph.Tensor) graph.Tensor) *graph.Op {
+		return elementwise(name, p, floats, slope(dx))
+	}
+	sqrtOp = define("Sqrt", backends.Sqrt, func(_, y, dy graph.Tensor) graph.Tensor { return Div(dy, Add(y, y)) })
+	expOp = define("Exp", backends.Exp, func(_, y, dy graph.Tensor) graph.Tensor { return Mul(dy, y) })
+	expm1Op = define("Expm1", backends.Expm1, func(_, y, dy graph.Tensor) graph.Tensor { return Mul(dy, Add(y, 1)) })
+	logOp = define("Log", backends.Log, func(x, _, dy graph.Tensor) graph.Tensor { return Div(dy, x) })
+	log1pOp = define("Log1p", backends.Log1p, func(x, _, dy graph.Tensor) graph.Tensor { return Div(dy, Add(x, 1)) })
+	erfOp = define("Erf", backends.Erf, func(x, _, dy graph.Tensor) graph.Tensor {
+		return Mul(dy, Mul(2/math.SqrtPi, Exp(Neg(Square(x)))))
+	})
+	sinOp = define("Sin", backends.Sin, func(x, _, dy graph.Tensor) graph.Tensor { return Mul(dy, Cos(x)) })
+	cosOp = define("Cos", backends.Cos, func(x, _, dy graph.Tensor) graph.Tensor { return Mul(dy, Neg(Sin(x))) })
+	tanhOp = define("Tanh", backends.Tanh, func(_, y, dy graph.Tensor) graph.Tensor { return Mul(dy, Sub(1, Square(y))) })
+	floorOp = elementwise("Floor", backends.Floor, floats, flat)
+	ceilOp = elementwise("Ceil", backends.Ceil, floats, flat)
+}
