@@ -1,0 +1,54 @@
+package optim
+
+import (
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/tapir/tapir/backends"
+	"github.com/tapir/tapir/graph"
+	"github.com/tapir/tapir/ops"
+)
+
+// theLoss stands in the place of a parameter's number, in the attributes of the ops below.
+const theLoss = -1
+
+// requireFinite makes the pass fail unless the loss and all the gradients are finite.
+func (o *Optimizer) requireFinite(loss graph.Tensor) {
+	o.attr, o.operands = append(o.attr[:0], theLoss), append(o.operands[:0], loss)
+	for i, grad := range o.grads {
+		if grad.Defined() {
+			o.attr, o.operands = append(o.attr, i), append(o.operands, grad)
+		}
+	}
+	guardOp.Apply(o.attr, o.operands...)
+}
+
+// guardOp takes the loss and the gradients, and for each, the number of its parameter.
+var guardOp = graph.Register(graph.OpDef{
+	Name:     "Step",
+	Implicit: true,
+	Expand: func(numbers []int, in []graph.Tensor) []graph.Tensor {
+		for i, x := range in {
+			requireOp.Apply(append([]int{numbers[i]}, x.Shape()...), ops.Less(ops.Abs(x), math.Inf(1)))
+		}
+		return nil
+	},
+})
+
+// requireOp has a parameter's number and shape as its attributes.
+var requireOp = graph.Register(graph.OpDef{
+	Name:      "RequireFinite",
+	Primitive: backends.Require,
+	Shape:     func([]int, []graph.Type) ([]graph.Type, error) { return nil, nil },
+	Explain: func(attr []int, _ int64) error {
+		if attr[0] == theLoss {
+			return fmt.Errorf("the loss is %w", ErrNotFinite)
+		}
+		return fmt.Errorf("the gradient of parameter %d, of shape %v, is %w", attr[0], attr[1:], ErrNotFinite)
+	},
+})
+
+// ErrNotFinite is the cause of a step's failure when its loss or a gradient is NaN or infinite.
+// The step has changed nothing, so a training loop may skip the batch and carry on.
+var ErrNotFinite = errors.New("not finite (NaN or Inf)")
