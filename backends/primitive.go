@@ -68,6 +68,16 @@ const (
 	Concat  // (x, ...) {axis}
 	Barrier // (x, after): x, but what is computed from it is computed anew, and not before after is
 
+	// The next six take {axis}, and treat each line of elements along it by itself. An index is
+	// int64 and in range, and its shape differs from that of x on that axis only.
+
+	Gather     // (x, index): element i of a line is x[index[i]]
+	Scatter    // (x, index, src): x after x[index[i]] = src[i] for i = 0, 1, ...; src has the shape of index
+	ScatterAdd // (x, index, src): the same, with +=
+	ArgSort    // (x) {axis, descending}: the int64 index that sorts x; ties keep their order, and NaN is largest
+	CumSum     // (x): element i is the sum of x[0] to x[i]; floats accumulate as float64
+	CumProd    // (x): the same, with the product
+
 	// The next three can fail, with a Fault. They run even where nothing uses their result.
 
 	CheckIndex // (x) {low, high}: x, all of whose integers must lie in [low, high)

@@ -44,6 +44,15 @@ func axisOf(op string, x graph.Tensor, axis int) int {
 	return (axis + rank) % rank
 }
 
+// axisOrScalar is like axisOf, but lets a scalar have axis 0.
+func axisOrScalar(op string, x graph.Tensor, axis int) int {
+	axis, err := resolveAxis(axis, x.Rank())
+	if err != nil {
+		graph.Fail(op, []graph.Tensor{x}, "%w", err)
+	}
+	return axis
+}
+
 // span returns from, from+1, ..., to-1.
 func span(from, to int) []int {
 	s := make([]int, 0, max(to-from, 0))
@@ -79,4 +88,28 @@ func broadcast(in ...graph.Type) ([]int, error) {
 		}
 	}
 	return shape, nil
+}
+
+// lined returns x, or a vector if it is a scalar, and an axis of that, for an expansion.
+func lined(x graph.Tensor, axis int) (graph.Tensor, int) {
+	return atLeastVector(x), must(resolveAxis(axis, x.Rank()))
+}
+
+func atLeastVector(x graph.Tensor) graph.Tensor {
+	if x.Rank() == 0 {
+		return Reshape(x, 1)
+	}
+	return x
+}
+
+// resized returns the shape of x with another size on one axis.
+func resized(x graph.Tensor, axis, size int) []int {
+	shape := x.Shape()
+	shape[axis] = size
+	return shape
+}
+
+// alongAxis reshapes the vector v so that it broadcasts along one axis of a tensor of this rank.
+func alongAxis(v graph.Tensor, axis, rank int) graph.Tensor {
+	return Reshape(v, append([]int{v.Len()}, ones(rank-1-axis)...)...)
 }

@@ -59,3 +59,20 @@ func slope(dx func(x, y, dy graph.Tensor) graph.Tensor) gradRule {
 func function(name string, f func(x graph.Tensor) graph.Tensor, grad gradRule) *graph.Op {
 	return composite(name, func(_ []int, in []graph.Tensor) graph.Tensor { return f(in[0]) }, grad)
 }
+
+// precise registers a composite of floats of one type that computes in float32 or wider.
+func precise(name string, expand expansion, grad gradRule) *graph.Op {
+	return composite(name, func(attr []int, in []graph.Tensor) graph.Tensor {
+		domain(floats).require(in...)
+		wide := make([]graph.Tensor, len(in))
+		for i, x := range in {
+			wide[i] = atLeastFloat32(x)
+		}
+		return Cast(expand(attr, wide), in[0].DType())
+	}, grad)
+}
+
+// floatFunction is like function, for one that is precise.
+func floatFunction(name string, f func(x graph.Tensor) graph.Tensor, grad gradRule) *graph.Op {
+	return precise(name, func(_ []int, in []graph.Tensor) graph.Tensor { return f(in[0]) }, grad)
+}

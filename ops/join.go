@@ -8,7 +8,7 @@ import (
 	"github.com/tapir/tapir/graph"
 )
 
-var concatOp, padOp *graph.Op
+var concatOp, tileOp *graph.Op
 
 // Concat joins tensors along an axis. Their other axes must agree; their types are promoted.
 func Concat(axis int, xs ...graph.Tensor) graph.Tensor {
@@ -30,50 +30,34 @@ func Concat(axis int, xs ...graph.Tensor) graph.Tensor {
 	return concatOp.Apply(attr, pieces...)
 }
 
-// pad adds before and after each axis of x this many elements of fill. A negative count crops.
-func pad(x graph.Tensor, counts []int, fill float64) graph.Tensor {
-	counts = slices.Clone(counts)
-	for axis := range x.Rank() {
-		before, after := &counts[2*axis], &counts[2*axis+1]
-		if *before < 0 || *after < 0 {
-			x = Slice(x, axis, max(-*before, 0), x.Dim(axis)+min(*after, 0))
-			*before, *after = max(*before, 0), max(*after, 0)
+// Stack joins tensors of one shape along a new axis, at this place in the result.
+func Stack(axis int, xs ...graph.Tensor) graph.Tensor {
+	if len(xs) == 0 {
+		graph.Fail("Stack", nil, "there is nothing to join")
+	}
+	if _, err := resolveAxis(axis, xs[0].Rank()+1); err != nil {
+		graph.Fail("Stack", xs[:1], "%w", err)
+	}
+	pieces := make([]graph.Tensor, 0, 7)
+	for _, x := range xs {
+		if !x.SameShape(xs[0]) {
+			graph.Fail("Stack", []graph.Tensor{xs[0], x}, "the shapes differ")
 		}
+		pieces = append(pieces, Unsqueeze(x, axis))
 	}
-	if !slices.ContainsFunc(counts, func(n int) bool { return n > 0 }) {
-		return x
-	}
-	return padOp.Apply(counts, x, number(fill, x))
+	return Concat(axis, pieces...)
 }
 
-// unpad undoes pad.
-func unpad(x graph.Tensor, counts []int) graph.Tensor {
-	negated := make([]int, len(counts))
-	for i, n := range counts {
-		negated[i] = -n
-	}
-	return pad(x, negated, 0)
-}
+// Tile repeats x this many times along each of its last axes. Given more counts than x has axes,
+// it adds axes at the front.
+func Tile(x graph.Tensor, counts ...int) graph.Tensor { return tileOp.Apply(counts, x) }
 
 func init() {
 	concatOp = primitive("Concat", backends.Concat, joinedType, func(n graph.Node, i int, dy graph.Tensor) graph.Tensor {
 		axis, start := n.Attr()[0], n.Attr()[1+i]
 		return Slice(dy, axis, start, start+n.In(i).Dim(axis))
 	})
-	padOp = primitive("Pad", backends.Pad,
-		func(counts []int, in []graph.Type) (graph.Type, error) {
-			for i, n := range counts {
-				in[0].Shape[i/2] += n
-			}
-			return in[0], nil
-		},
-		func(n graph.Node, i int, dy graph.Tensor) graph.Tensor {
-			inside := unpad(dy, n.Attr())
-			if i == 0 {
-				return inside
-			}
-			return Sub(Sum(dy), Sum(inside))
-		})
+	tileOp = composite("Tile", tile, nil)
 }
 
 func joinedType(attr []int, in []graph.Type) (graph.Type, error) {
@@ -87,4 +71,18 @@ func joinedType(attr []int, in []graph.Type) (graph.Type, error) {
 		t.Shape[joined] += piece.Shape[joined]
 	}
 	return t, nil
+}
+
+func tile(counts []int, in []graph.Tensor) graph.Tensor {
+	x := in[0]
+	if slices.ContainsFunc(counts, func(n int) bool { return n < 0 }) {
+		refuse("the counts %v include a negative one", counts)
+	}
+	rank := max(len(counts), x.Rank())
+	counts = append(ones(rank-len(counts)), counts...)
+	var spaced, repeated, joined []int
+	for axis, size := range append(ones(rank-x.Rank()), x.Shape()...) {
+		spaced, repeated, joined = append(spaced, 1, size), append(repeated, counts[axis], size), append(joined, counts[axis]*size)
+	}
+	return Reshape(Expand(Reshape(x, spaced...), repeated...), joined...)
 }

@@ -7,10 +7,13 @@ import (
 	"github.com/tapir/tapir/graph"
 )
 
-var sqrtOp, expOp, expm1Op, logOp, log1pOp, erfOp, sinOp, cosOp, tanhOp, floorOp, ceilOp *graph.Op
+var sqrtOp, expOp, expm1Op, logOp, log1pOp, erfOp, sinOp, cosOp, tanhOp, floorOp, ceilOp, rsqrtOp *graph.Op
 
 // Sqrt returns the square root of x.
 func Sqrt(x graph.Tensor) graph.Tensor { return sqrtOp.Apply(nil, asFloat(x)) }
+
+// Rsqrt returns 1 / Sqrt(x).
+func Rsqrt(x graph.Tensor) graph.Tensor { return rsqrtOp.Apply(nil, asFloat(x)) }
 
 // Exp returns e to the power x.
 func Exp(x graph.Tensor) graph.Tensor { return expOp.Apply(nil, asFloat(x)) }
@@ -55,6 +58,8 @@ func init() {
 		return elementwise(name, p, floats, slope(dx))
 	}
 	sqrtOp = define("Sqrt", backends.Sqrt, func(_, y, dy graph.Tensor) graph.Tensor { return Div(dy, Add(y, y)) })
+	rsqrtOp = floatFunction("Rsqrt", func(x graph.Tensor) graph.Tensor { return Div(1, Sqrt(x)) },
+		slope(func(_, y, dy graph.Tensor) graph.Tensor { return Mul(Mul(Mul(dy, -0.5), y), Square(y)) }))
 	expOp = define("Exp", backends.Exp, func(_, y, dy graph.Tensor) graph.Tensor { return Mul(dy, y) })
 	expm1Op = define("Expm1", backends.Expm1, func(_, y, dy graph.Tensor) graph.Tensor { return Mul(dy, Add(y, 1)) })
 	logOp = define("Log", backends.Log, func(x, _, dy graph.Tensor) graph.Tensor { return Div(dy, x) })

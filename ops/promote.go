@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"math"
 	"reflect"
 
 	"github.com/tapir/tapir/backends"
@@ -130,4 +131,35 @@ func init() {
 			return graph.Type{DType: graph.DType(attr[0]), Shape: in[0].Shape}, nil
 		},
 		func(n graph.Node, _ int, dy graph.Tensor) graph.Tensor { return Cast(dy, n.In(0).DType()) })
+}
+
+// atLeastFloat32 returns x as float32 if it is a 16-bit float, which a chain of primitives would
+// round too often.
+func atLeastFloat32(x graph.Tensor) graph.Tensor {
+	if d := x.DType(); d == graph.Float16 || d == graph.BFloat16 {
+		return Cast(x, graph.Float32)
+	}
+	return x
+}
+
+// countType returns the integer type in which to count to n beside elements of type d. It is as
+// wide as they are if it can be, so that one loop does it all.
+func countType(d graph.DType, n int) graph.DType {
+	if d.Size() == 8 || n >= math.MaxInt32 {
+		return graph.Int64
+	}
+	return graph.Int32
+}
+
+// beside returns a tensor as it is, and a number in the type of x.
+func (o operand) beside(x graph.Tensor) graph.Tensor {
+	if o.weight > 0 {
+		return o.tensor
+	}
+	return o.as(x.DType())
+}
+
+// joint returns an operand that counts in promotion as a and b do together.
+func joint(a, b operand) operand {
+	return operand{dtype: resultType(a, b), weight: max(a.weight, b.weight)}
 }

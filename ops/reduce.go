@@ -189,16 +189,13 @@ func count(x graph.Tensor, axes []int) int {
 func attains(x, extreme graph.Tensor) graph.Tensor { return Or(Equal(x, extreme), IsNaN(x)) }
 
 // firstWhere numbers the elements along the axes, and returns those numbers and the first one at
-// which hit is true. The numbers are as wide as the compared type, so that one loop does it all.
+// which hit is true.
 func firstWhere(hit graph.Tensor, axes []int, compared graph.DType) (numbers, first graph.Tensor) {
-	n, d := count(hit, axes), graph.Int32
-	if compared.Size() == 8 || n >= math.MaxInt32 {
-		d = graph.Int64
-	}
+	n := count(hit, axes)
 	shape := ones(hit.Rank())
 	for _, axis := range axes {
 		shape[axis] = hit.Dim(axis)
 	}
-	numbers = Reshape(iotaBeside(hit, d, n), shape...)
+	numbers = Reshape(iotaBeside(hit, countType(compared, n), n), shape...)
 	return numbers, reduceMinOp.Apply(axes, Where(hit, numbers, n))
 }

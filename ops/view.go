@@ -17,9 +17,7 @@ func Reshape(x graph.Tensor, shape ...int) graph.Tensor { return reshapeOp.Apply
 
 // Flatten joins the axes of x from start on into one.
 func Flatten(x graph.Tensor, start int) graph.Tensor {
-	if x.Rank() == 0 {
-		x = Reshape(x, 1)
-	}
+	x = atLeastVector(x)
 	start = axisOf("Flatten", x, start)
 	shape := appendShape(make([]int, 0, 8), x)
 	for _, size := range shape[start+1:] {
@@ -35,6 +33,21 @@ func Unsqueeze(x graph.Tensor, axis int) graph.Tensor {
 		graph.Fail("Unsqueeze", []graph.Tensor{x}, "%w", err)
 	}
 	return Reshape(x, slices.Insert(appendShape(make([]int, 0, 8), x), at, 1)...)
+}
+
+// Squeeze removes those of the axes that have size 1. No axes means all of them.
+func Squeeze(x graph.Tensor, axes ...int) graph.Tensor {
+	shape := appendShape(make([]int, 0, 8), x)
+	if len(axes) == 0 {
+		return Reshape(x, slices.DeleteFunc(shape, func(size int) bool { return size == 1 })...)
+	}
+	const removed = -1
+	for _, axis := range axes {
+		if axis = axisOrScalar("Squeeze", x, axis); x.Rank() > 0 && x.Dim(axis) == 1 {
+			shape[axis] = removed
+		}
+	}
+	return Reshape(x, slices.DeleteFunc(shape, func(size int) bool { return size == removed })...)
 }
 
 // Permute returns x with its axes in this order.

@@ -36,6 +36,16 @@ func Eval(n *backends.Node, in, out []Array) *backends.Fault {
 		reduce(n.Op, in[0].Shape, in[0].at, out[0])
 	case backends.Contract:
 		contract(in[0], in[1], out[0])
+	case backends.Gather:
+		gather(n.Attr[0], in[0], in[1], out[0])
+	case backends.Scatter, backends.ScatterAdd:
+		scatter(n.Op, n.Attr[0], in[0], in[1], in[2], out[0])
+	case backends.ArgSort:
+		argSort(n.Attr[0], n.Attr[1] != 0, in[0], out[0])
+	case backends.CumSum:
+		accumulate(backends.ReduceSum, n.Attr[0], in[0], out[0])
+	case backends.CumProd:
+		accumulate(backends.ReduceProd, n.Attr[0], in[0], out[0])
 	case backends.CheckIndex:
 		return checkIndex(in[0], out[0], int64(n.Attr[0]), int64(n.Attr[1]))
 	case backends.Require:
