@@ -33,7 +33,8 @@ func (w *walk) applyExpansion(n graph.Node) {
 	}
 }
 
-func backwardOf(forward *graph.OpDef) graph.OpDef {
+func backwardOf(op *graph.Op) graph.OpDef {
+	forward := op.Def()
 	return graph.OpDef{
 		Name:     forward.Name + "Backward",
 		Implicit: true,

@@ -5,6 +5,9 @@ package graph
 func (t *Tape) force(index int) Tensor {
 	r := t.enter("Run")
 	defer r.mu.Unlock()
+	if r.drafting != "" && !r.abstract {
+		Fail(r.drafting, []Tensor{t.pending(index)}, "elements cannot be read inside %s: use Where, or read them outside", r.drafting)
+	}
 	if v := &r.values[index]; v.known {
 		return v.Tensor
 	}
@@ -25,6 +28,9 @@ func (t *Tape) force(index int) Tensor {
 	}
 	if r.failure != nil {
 		panic(r.failure)
+	}
+	if !r.values[index].known {
+		panic(newError("Run", nil, errNoValue, nil))
 	}
 	return r.values[index].Tensor
 }

@@ -11,6 +11,13 @@ type Node struct {
 // Node returns the op that is number i on the tape, counting from 0.
 func (t *Tape) Node(i int) Node { return Node{t, i} }
 
+// NumNodes returns how many ops are on the tape.
+func (t *Tape) NumNodes() int {
+	r := t.enter("NumNodes")
+	defer r.mu.Unlock()
+	return len(r.nodes)
+}
+
 // Place returns where a pending tensor stands on its tape: its own number among the tape's
 // tensors, and how many nodes there were once it existed.
 func (x Tensor) Place() (index, nodes int) {

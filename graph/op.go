@@ -44,6 +44,7 @@ type Op struct {
 	def      OpDef
 	id       uint64
 	backward atomic.Pointer[Op]
+	batched  atomic.Pointer[Op]
 }
 
 var (
@@ -54,7 +55,7 @@ var (
 // Register defines an op under a name that no other op has. Call it once for each op, when
 // initializing a package.
 func Register(def OpDef) *Op {
-	op := newOp(def)
+	op := NewOp(def)
 	if _, taken := registry.LoadOrStore(def.Name, op); taken {
 		Fail("Register", nil, "there is already an op named %q", def.Name)
 	}
@@ -74,7 +75,8 @@ func Ops() []*Op {
 	return ops
 }
 
-func newOp(def OpDef) *Op {
+// NewOp is like [Register], but leaves the op out of [Ops], so its name need not be its own.
+func NewOp(def OpDef) *Op {
 	ways := 0
 	for _, has := range []bool{def.Primitive != 0, def.Expand != nil, def.Func != nil} {
 		if has {
@@ -95,13 +97,18 @@ func newOp(def OpDef) *Op {
 // Def returns the op's definition, which the caller must not change.
 func (op *Op) Def() *OpDef { return &op.def }
 
-// Backward returns the op that derive makes from op's definition, the first time that it is
+// Backward returns the op that derive makes from op, the first time that it is
 // asked. Differentiation keeps the derivative of an expansion here.
-func (op *Op) Backward(derive func(*OpDef) OpDef) *Op {
-	if op.backward.Load() == nil {
-		op.backward.CompareAndSwap(nil, newOp(derive(&op.def)))
+func (op *Op) Backward(derive func(*Op) OpDef) *Op { return op.derived(&op.backward, derive) }
+
+// Batched is like Backward, for the op that applies op to each example of a batch.
+func (op *Op) Batched(derive func(*Op) OpDef) *Op { return op.derived(&op.batched, derive) }
+
+func (op *Op) derived(kept *atomic.Pointer[Op], derive func(*Op) OpDef) *Op {
+	if kept.Load() == nil {
+		kept.CompareAndSwap(nil, NewOp(derive(op)))
 	}
-	return op.backward.Load()
+	return kept.Load()
 }
 
 // Apply returns the first result of op, or the zero Tensor if it has none. If an operand is

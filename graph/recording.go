@@ -23,6 +23,10 @@ type recording struct {
 	uses     []use
 	useOf    map[*Var]int // the index in uses
 
+	drafting string // the op whose draft is being recorded, if any
+	keys     []int  // the random keys taken in drafts
+	attached []any
+
 	device   backends.Device
 	draws    draws
 	snapshot uint64 // the moment that the pass sees
@@ -123,6 +127,6 @@ func (r *recording) reset() {
 	clear(r.useOf)
 	r.binding.reset()
 	r.values, r.nodes, r.operands, r.sites = r.values[:0], r.nodes[:0], r.operands[:0], r.sites[:0]
-	r.keep, r.uses = r.keep[:0], r.uses[:0]
+	r.keep, r.uses, r.keys, r.attached = r.keep[:0], r.uses[:0], r.keys[:0], nil
 	r.abstract, r.failure, r.device, r.draws, r.segment, r.done = false, nil, nil, draws{}, 0, 0
 }

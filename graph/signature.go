@@ -136,6 +136,8 @@ func (s *signature) expand() {
 		from := source{operand: index}
 		if v := r.values[index]; v.known {
 			from.constant = v.Tensor
+		} else if index >= len(in) {
+			panic(&Error{Err: errNoValue})
 		}
 		s.body.sources = append(s.body.sources, from)
 	}

@@ -60,6 +60,8 @@ func (c *clock) bindVariables(r *recording, last bool) error {
 			if x = v.variable.at(r.snapshot); !x.layout.equal(v.layout) {
 				return errOvertaken
 			}
+		} else if !v.known {
+			return newError("Run", nil, errNoValue, nil)
 		}
 		r.binding.addInput(x)
 	}

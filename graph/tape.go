@@ -36,6 +36,9 @@ func (t *Tape) Read(v *Var) Tensor {
 func (t *Tape) Assign(v *Var, x Tensor) {
 	r := t.enter("Assign")
 	defer r.mu.Unlock()
+	if r.drafting != "" {
+		Fail("Assign", []Tensor{x}, "a variable cannot be assigned inside %s: return the value, and assign it outside", r.drafting)
+	}
 	use, index := r.use("Assign", v), t.indexOf("Assign", x)
 	if !r.values[use.index].layout.dense.equal(x.layout.dense) {
 		Fail("Assign", []Tensor{t.pending(use.index), x}, "the new value's type is not the variable's")
@@ -66,6 +69,9 @@ func (t *Tape) Keep(x Tensor) Tensor {
 func (t *Tape) RandomKey() Tensor {
 	r := t.enter("RandomKey")
 	defer r.mu.Unlock()
+	if r.drafting != "" {
+		r.keys = append(r.keys, len(r.values))
+	}
 	return t.pending(r.add(value{Tensor: ScalarOf(Uint64, backends.Scalar(r.draws.next())), known: true}))
 }
 
