@@ -20,6 +20,7 @@ func Conv2D(x, weight graph.Tensor, options ...Option) graph.Tensor {
 // It heeds the options [Kernel] and [Groups].
 func ConvWeightShape(axes, in, out, kernel int, options ...Option) []int {
 	s := parseOptions("Conv", axes, append([]Option{Kernel(kernel)}, options...))
+	s.forbid(biasSetting)
 	groups := s.values[groupsSetting][0]
 	if in < 1 || out < 1 || in%groups != 0 || out%groups != 0 {
 		graph.Fail("Conv", nil, "%d input and %d output channels do not make %d groups", in, out, groups)
