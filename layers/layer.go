@@ -1,0 +1,42 @@
+package layers
+
+import (
+	"slices"
+
+	"github.com/tapir/tapir/graph"
+)
+
+// A Layer maps one tensor to another.
+type Layer interface {
+	Forward(t *graph.Tape, x graph.Tensor) graph.Tensor
+}
+
+// Sequential feeds each of its layers the result of the one before.
+// Their variables are named by position, as in "0.weight".
+type Sequential struct {
+	Layers []Layer `tapir:",inline"`
+}
+
+// NewSequential returns a chain of layers.
+func NewSequential(layers ...Layer) *Sequential {
+	if i := slices.Index(layers, nil); i >= 0 {
+		graph.Fail("NewSequential", nil, "layer %d is nil", i)
+	}
+	return &Sequential{Layers: slices.Clone(layers)}
+}
+
+// Forward passes x through the layers, in order.
+func (s *Sequential) Forward(t *graph.Tape, x graph.Tensor) graph.Tensor {
+	for _, l := range s.Layers {
+		x = l.Forward(t, x)
+	}
+	return x
+}
+
+// readOptional returns the value of v, or the zero Tensor if v is nil.
+func readOptional(t *graph.Tape, v *graph.Var) graph.Tensor {
+	if v == nil {
+		return graph.Tensor{}
+	}
+	return t.Read(v)
+}

@@ -1,0 +1,59 @@
+package layers
+
+import (
+	"github.com/tapir/tapir/graph"
+	"github.com/tapir/tapir/ops"
+)
+
+// A NamedVar is one of a model's variables.
+type NamedVar struct {
+	Path      string // such as "blocks.0.bias"
+	Var       *graph.Var
+	Trainable bool // false for a buffer, such as a running mean
+}
+
+// Params returns the trainable variables of a model, each once, in the order of [Vars].
+func Params(model any) []*graph.Var {
+	var params []*graph.Var
+	for _, v := range walk(model) {
+		if v.Trainable {
+			params = append(params, v.Var)
+		}
+	}
+	return params
+}
+
+// Vars returns all the variables of a model, each once, under the first path that leads to it.
+// It fails if two variables have the same path.
+//
+// It follows pointers, interfaces, struct fields (unexported ones too), slices, arrays, and maps
+// in the order of their keys. A path joins indices, keys and field names in snake case with dots.
+// An embedded field adds no name. A struct tag changes how a field is treated:
+//
+//	`tapir:"name"`    has this name
+//	`tapir:",inline"` adds no name
+//	`tapir:",buffer"` holds state that is not trained; a name may come before the comma
+//	`tapir:"-"`       is left out
+func Vars(model any) []NamedVar {
+	vars := walk(model)
+	taken := make(map[string]bool, len(vars))
+	for _, v := range vars {
+		if taken[v.Path] {
+			graph.Fail("Vars", nil, "two variables have the path %q: rename one with a struct tag", v.Path)
+		}
+		taken[v.Path] = true
+	}
+	return vars
+}
+
+// Cast converts the floating-point variables of a model, buffers included, to the floating-point type d.
+func Cast(model any, d graph.DType) {
+	if !d.Valid() || !d.IsFloat() {
+		graph.Fail("Cast", nil, "a model cannot be converted to %v, which is not a floating-point type", d)
+	}
+	for _, v := range walk(model) {
+		if from := v.Var.Type().DType; from.IsFloat() && from != d {
+			v.Var.Set(ops.Cast(v.Var.Value(), d))
+		}
+	}
+}

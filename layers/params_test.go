@@ -1,0 +1,96 @@
+package layers_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/tapir/tapir/graph"
+	"github.com/tapir/tapir/layers"
+)
+
+func newVar() *graph.Var { return graph.NewVar(graph.New([]float32{0.5})) }
+
+func paths(model any) (all []string) {
+	for _, v := range layers.Vars(model) {
+		all = append(all, v.Path)
+	}
+	return all
+}
+
+func TestPaths(t *testing.T) {
+	type base struct{ scale *graph.Var }
+	type model struct {
+		base
+		QKVProj, Conv2D, FC1Bias, missing *graph.Var
+
+		blocks  []layers.Layer
+		pair    [2]*graph.Var
+		byName  map[string]*graph.Var
+		byIndex map[int]any
+		renamed *graph.Var `tapir:"gamma"`
+		frozen  *graph.Var `tapir:"-"`
+		data    []float32
+	}
+	m := model{
+		base: base{newVar()}, QKVProj: newVar(), Conv2D: newVar(), FC1Bias: newVar(), missing: nil,
+		blocks:  []layers.Layer{nil, layers.NewSequential(layers.NewReLU(), layers.NewLinear(1, 1))},
+		pair:    [2]*graph.Var{nil, newVar()},
+		byName:  map[string]*graph.Var{"b": newVar(), "A": newVar()},
+		byIndex: map[int]any{10: newVar(), 9: base{newVar()}},
+		renamed: newVar(), frozen: newVar(), data: []float32{1},
+	}
+	want := []string{
+		"scale", "qkv_proj", "conv2d", "fc1_bias", "blocks.1.1.weight", "blocks.1.1.bias", "pair.1",
+		"by_name.A", "by_name.b", "by_index.9.scale", "by_index.10", "gamma",
+	}
+	assert.Equal(t, want, paths(m))
+	assert.Equal(t, want, paths(&m))
+	assert.Same(t, m.scale, layers.Params(m)[0])
+	assert.Empty(t, layers.Params(nil))
+}
+
+func TestEachVariableIsFoundOnce(t *testing.T) {
+	type node struct {
+		Weight *graph.Var
+		Next   *node
+	}
+	a := &node{Weight: newVar()}
+	a.Next = &node{a.Weight, &node{newVar(), a}}
+	assert.Equal(t, []string{"weight", "next.next.weight"}, paths(a))
+
+	list, table := []any{nil, newVar()}, map[string]any{"v": newVar()}
+	list[0], table["self"] = list, table
+	assert.Equal(t, []string{"0.1", "1.v"}, paths([]any{list, table}))
+
+	vars := []*graph.Var{newVar(), newVar()}
+	assert.Equal(t, []string{"0.0", "1.1"}, paths([][]*graph.Var{vars[:1], vars}))
+}
+
+func TestBuffersAreCastButNotTrained(t *testing.T) {
+	m := struct {
+		Weight *graph.Var
+		Stats  []*graph.Var `tapir:"running,buffer"`
+	}{newVar(), []*graph.Var{newVar(), graph.NewVar(graph.Scalar(3))}}
+	assert.Equal(t, []string{"weight", "running.0", "running.1"}, paths(m))
+	assert.Len(t, layers.Params(m), 1)
+
+	layers.Cast(m, graph.Float64)
+	assert.Equal(t, []float64{0.5}, graph.Values[float64](m.Weight.Value()))
+	assert.Equal(t, []float64{0.5}, graph.Values[float64](m.Stats[0].Value()))
+	assert.Equal(t, []int64{3}, graph.Values[int64](m.Stats[1].Value()))
+}
+
+func TestBadModels(t *testing.T) {
+	clash := struct {
+		*layers.Linear
+		*layers.Conv2D
+	}{layers.NewLinear(1, 1), layers.NewConv2D(1, 1, 1)}
+	assert.Len(t, layers.Params(clash), 4)
+	assert.ErrorContains(t, graph.Try(func() { layers.Vars(clash) }), `two variables have the path "weight"`)
+
+	misspelt := struct {
+		Mean *graph.Var `tapir:",frozen"`
+	}{}
+	assert.ErrorContains(t, graph.Try(func() { layers.Params(misspelt) }), `field Mean has the unknown option "frozen"`)
+}
