@@ -1,0 +1,71 @@
+// Package workloads has the training jobs that tapir is timed on. Each mirrors its namesake in
+// bench/peers/models.py, which is their definition.
+package workloads
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+
+	"github.com/tapir/tapir/graph"
+	"github.com/tapir/tapir/layers"
+	"github.com/tapir/tapir/optim"
+)
+
+// A Workload is a model and the way to train it.
+type Workload struct {
+	Name          string
+	NewModel      func() layers.Layer
+	Input, Target Data
+	Loss          func(output, target graph.Tensor) graph.Tensor
+	NewOptimizer  func(params []*graph.Var) *optim.Optimizer
+}
+
+// Data describes one tensor of a batch.
+type Data struct {
+	Shape   []int
+	Classes int // how many values its integers take, or 0 if it holds floats
+}
+
+// Names returns the names of the workloads, smallest first.
+func Names() []string {
+	names := make([]string, len(all))
+	for i, w := range all {
+		names[i] = w.Name
+	}
+	return names
+}
+
+// Find returns the workload with this name.
+func Find(name string) (Workload, error) {
+	for _, w := range all {
+		if w.Name == name {
+			return w, nil
+		}
+	}
+	return Workload{}, fmt.Errorf("unknown workload %q: there are %s", name, strings.Join(Names(), ", "))
+}
+
+// Trainer returns a function that trains model on one batch, and returns the loss.
+func (w Workload) Trainer(model layers.Layer) func(x, y graph.Tensor) (float64, error) {
+	optimizer := w.NewOptimizer(layers.Params(model))
+	return func(x, y graph.Tensor) (float64, error) {
+		return optimizer.Step(func(t *graph.Tape) graph.Tensor { return w.Loss(model.Forward(t, x), y) })
+	}
+}
+
+// Random returns evenly drawn classes, or float32 values from the standard normal distribution.
+func (d Data) Random(random *rand.Rand) graph.Tensor {
+	if d.Classes > 0 {
+		return generate(d.Shape, func() int { return random.IntN(d.Classes) })
+	}
+	return generate(d.Shape, func() float32 { return float32(random.NormFloat64()) })
+}
+
+func generate[T graph.Element](shape []int, next func() T) graph.Tensor {
+	values := make([]T, graph.Type{Shape: shape}.Len())
+	for i := range values {
+		values[i] = next()
+	}
+	return graph.New(values, shape...)
+}

@@ -1,0 +1,41 @@
+// Bench times tapir, alone or against other frameworks.
+//
+//	go run ./bench step [-seconds N] WORKLOAD
+//
+// Flags may come before or after the workloads. Give a command -h to list its flags.
+package main
+
+import (
+	"flag"
+	"io"
+	"log"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+)
+
+var commands = map[string]func(out io.Writer, args []string) error{
+	"step": stepCommand,
+}
+
+func main() {
+	log.SetFlags(0)
+	if len(os.Args) < 2 || commands[os.Args[1]] == nil {
+		log.Fatalf("usage: bench %s [flags] [workloads]", strings.Join(slices.Sorted(maps.Keys(commands)), "|"))
+	}
+	if err := commands[os.Args[1]](os.Stdout, os.Args[2:]); err != nil {
+		log.Fatal(err)
+	}
+}
+
+// parse sets the flags, wherever they stand in args, and returns the other arguments.
+func parse(flags *flag.FlagSet, args []string) (rest []string) {
+	for {
+		_ = flags.Parse(args) // it exits on an error
+		if flags.NArg() == 0 {
+			return rest
+		}
+		rest, args = append(rest, flags.Arg(0)), flags.Args()[1:]
+	}
+}
