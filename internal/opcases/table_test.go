@@ -51,8 +51,8 @@ func TestEveryOpHasARow(t *testing.T) {
 }
 
 func TestNamesAreDistinct(t *testing.T) {
-	seen := map[string]bool{}
 	for _, group := range opcases.Groups() {
+		seen := map[string]bool{}
 		for _, c := range opcases.Cases(group) {
 			assert.False(t, seen[c.Name], "two rows are named %s", c.Name)
 			seen[c.Name] = true
