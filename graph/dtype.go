@@ -44,8 +44,9 @@ var dtypeOfKind = [...]DType{
 
 // dtypesOf returns the element type that T stands for, and the one that its memory holds.
 // They differ only for int and uint on 32-bit machines.
-func dtypesOf[T Element]() (meant, stored DType) {
-	t := reflect.TypeFor[T]()
+func dtypesOf[T Element]() (meant, stored DType) { return dtypesOfType(reflect.TypeFor[T]()) }
+
+func dtypesOfType(t reflect.Type) (meant, stored DType) {
 	meant = dtypeOfKind[t.Kind()]
 	if int(t.Size()) < meant.Size() {
 		return meant, meant - 1
