@@ -1,0 +1,87 @@
+"""Prints, as JSON, what PyTorch computes for some workloads, for tapir's parity test.
+
+Weights and batches come from `noise`, which the test has too, so only results are stored.
+Dropout is off. From the repository's root:
+
+    python bench/peers/record_parity.py tiny mlp cnn > bench/internal/workloads/testdata/parity.json
+"""
+
+import json
+import math
+import sys
+
+import numpy as np
+import torch
+from models import WORKLOADS, Workload
+from torch import Tensor
+
+STEPS = 20
+SAMPLES = 8
+FIRST_BATCH_SEED = 1000
+
+
+def noise(seed: int, shape: torch.Size) -> Tensor:
+    """Returns values in [-1, 1), each exact in float32, from SplitMix64's mixing function."""
+    z = (np.arange(shape.numel(), dtype=np.uint64) + np.uint64(seed << 32)) * np.uint64(0x9E3779B97F4A7C15)
+    z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return torch.from_numpy((z >> np.uint64(40)) / 2**23 - 1).reshape(shape)
+
+
+def prepare(name: str, dtype: torch.dtype) -> Workload:
+    work = WORKLOADS[name]()
+    work.model.to(dtype)
+    for module in work.model.modules():
+        if isinstance(module, torch.nn.Dropout):
+            module.p = 0
+    for seed, p in enumerate(work.model.parameters()):
+        inputs = p.numel() // len(p) if p.dim() > 1 else len(p)
+        p.data.copy_(noise(seed, p.shape) * (1 / math.sqrt(inputs)))
+    return work
+
+
+def loss_at(work: Workload, step: int, dtype: torch.dtype) -> Tensor:
+    x, y = work.batch()
+    seed = FIRST_BATCH_SEED + 2 * step
+    output = work.model(noise(seed, x.shape).to(dtype))
+    target = noise(seed + 1, y.shape)
+    if y.is_floating_point():
+        return work.loss(output, target.to(dtype))
+    return work.loss(output, ((target + 1) / 2 * output.shape[1]).long())
+
+
+def summarize(name: str, grad: Tensor, seed: int) -> dict[str, object]:
+    flat = grad.double().flatten()
+    return {
+        "name": name,
+        "shape": list(grad.shape),
+        "norm": flat.norm().item(),
+        "projection": flat.dot(noise(seed, flat.shape)).item(),
+        "samples": [flat[i * (len(flat) - 1) // (SAMPLES - 1)].item() for i in range(SAMPLES)],
+    }
+
+
+def record(name: str) -> dict[str, object]:
+    work = prepare(name, torch.float64)
+    optimizer = work.optimizer(work.model.parameters())
+    losses = []
+    for step in range(STEPS):
+        optimizer.zero_grad()
+        loss = loss_at(work, step, torch.float64)
+        loss.backward()
+        optimizer.step()
+        losses.append(loss.item())
+
+    work = prepare(name, torch.float32)
+    loss = loss_at(work, 0, torch.float32)
+    params = dict(work.model.named_parameters())
+    grads = torch.autograd.grad(loss, list(params.values()))
+    return {
+        "losses64": losses,
+        "loss32": loss.item(),
+        "grads32": [summarize(path, grad, seed) for seed, (path, grad) in enumerate(zip(params, grads))],
+    }
+
+
+if __name__ == "__main__":
+    print(json.dumps({name: record(name) for name in sys.argv[1:]}, indent=1))
