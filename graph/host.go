@@ -57,7 +57,9 @@ func (x Tensor) rowMajor(op string) Tensor {
 		x.layout.DType.Store(stored.bytes(), 0, backends.Scalar(x.word))
 		return stored
 	case x.layout != x.layout.dense:
-		return copyOp.Apply(nil, x)
+		// Calling Op.Apply would make it recursive, and the compiler would then put its result on the heap.
+		in := []Tensor{x}
+		return signatureOf(copyOp, nil, in, true).run(nil, in)[0]
 	}
 	return x
 }
