@@ -97,9 +97,11 @@ func init() {
 	minOp = reduction("Min", func(x graph.Tensor, axes []int) graph.Tensor { return reduceMinOp.Apply(axes, x) })
 	meanOp = reduction("Mean", func(x graph.Tensor, axes []int) graph.Tensor {
 		domain(floats).require(x)
-		return Div(reduceSumOp.Apply(axes, x), count(x, axes))
+		return Cast(Div(reduceSumOp.Apply(axes, atLeastFloat32(x)), count(x, axes)), x.DType())
 	})
-	logSumExpOp = reduction("LogSumExp", logSumExp)
+	logSumExpOp = reduction("LogSumExp", func(x graph.Tensor, axes []int) graph.Tensor {
+		return Cast(logSumExp(atLeastFloat32(asFloat(x)), axes), floating(x.DType()))
+	})
 	argMaxOp = reduction("ArgMax", func(x graph.Tensor, axes []int) graph.Tensor {
 		_, first := firstWhere(attains(x, reduceMaxOp.Apply(axes, x)), axes, x.DType())
 		return Cast(first, graph.Int64)
@@ -141,7 +143,6 @@ func prodGrad(n graph.Node, _ int, dy graph.Tensor) graph.Tensor {
 }
 
 func logSumExp(x graph.Tensor, axes []int) graph.Tensor {
-	x = asFloat(x)
 	if count(x, axes) == 0 {
 		return Log(reduceSumOp.Apply(axes, x))
 	}

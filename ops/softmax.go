@@ -11,7 +11,7 @@ func Softmax(x graph.Tensor, axis int) graph.Tensor { return softmaxOp.Apply([]i
 func LogSoftmax(x graph.Tensor, axis int) graph.Tensor { return logSoftmaxOp.Apply([]int{axis}, x) }
 
 func init() {
-	softmaxOp = composite("Softmax",
+	softmaxOp = precise("Softmax",
 		func(axis []int, in []graph.Tensor) graph.Tensor {
 			e := Exp(belowMax(in[0], axis[0]))
 			return Mul(e, Div(1, SumKeep(e, axis...)))
@@ -20,7 +20,7 @@ func init() {
 			y := n.Out(0)
 			return Mul(y, Sub(dy, SumKeep(Mul(dy, y), n.Attr()...)))
 		})
-	logSoftmaxOp = composite("LogSoftmax",
+	logSoftmaxOp = precise("LogSoftmax",
 		func(axis []int, in []graph.Tensor) graph.Tensor {
 			x := belowMax(in[0], axis[0])
 			return Sub(x, Log(SumKeep(Exp(x), axis...)))
@@ -32,7 +32,6 @@ func init() {
 
 // belowMax shifts x so that its largest element along an axis is 0.
 func belowMax(x graph.Tensor, axis int) graph.Tensor {
-	domain(floats).require(x)
 	if x.Len() == 0 {
 		return x
 	}
