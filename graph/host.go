@@ -35,6 +35,9 @@ func Scalar[T Element](v T) Tensor {
 // ScalarOf returns a tensor of rank 0 of any element type, for code that does not know the type
 // when it is compiled. s is rounded to d.
 func ScalarOf(d DType, s backends.Scalar) Tensor {
+	if !d.Valid() {
+		Fail("ScalarOf", nil, "%v is not an element type", d)
+	}
 	return Tensor{layout: scalarLayouts[d], word: uint64(d.Round(s))}
 }
 

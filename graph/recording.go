@@ -75,6 +75,13 @@ func (r *recording) add(v value) int {
 	return len(r.values) - 1
 }
 
+// requirePass fails op in an expansion, which is recorded once for all passes.
+func (r *recording) requirePass(op string) {
+	if r.abstract {
+		Fail(op, nil, "an expansion cannot call %s: make what it needs an operand", op)
+	}
+}
+
 func (r *recording) use(op string, v *Var) *use {
 	i, ok := r.useOf[v]
 	if !ok {

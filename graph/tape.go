@@ -28,6 +28,7 @@ func (t *Tape) Training() bool { return t != nil && t.training }
 func (t *Tape) Read(v *Var) Tensor {
 	r := t.enter("Read")
 	defer r.mu.Unlock()
+	r.requirePass("Read")
 	return t.pending(r.use("Read", v).index)
 }
 
@@ -36,6 +37,7 @@ func (t *Tape) Read(v *Var) Tensor {
 func (t *Tape) Assign(v *Var, x Tensor) {
 	r := t.enter("Assign")
 	defer r.mu.Unlock()
+	r.requirePass("Assign")
 	if r.drafting != "" {
 		Fail("Assign", []Tensor{x}, "a variable cannot be assigned inside %s: return the value, and assign it outside", r.drafting)
 	}
@@ -69,6 +71,7 @@ func (t *Tape) Keep(x Tensor) Tensor {
 func (t *Tape) RandomKey() Tensor {
 	r := t.enter("RandomKey")
 	defer r.mu.Unlock()
+	r.requirePass("RandomKey")
 	if r.drafting != "" {
 		r.keys = append(r.keys, len(r.values))
 	}
