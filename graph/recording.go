@@ -31,6 +31,7 @@ type recording struct {
 	draws    draws
 	snapshot uint64 // the moment that the pass sees
 	hasTurn  bool   // whether it has made the variables that it assigns busy
+	claim    *claim // of a pass that is being tried again
 	segment  int32  // how many times the tape has been evaluated
 	done     int    // how many nodes that has covered
 

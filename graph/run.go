@@ -1,10 +1,6 @@
 package graph
 
-import (
-	"errors"
-
-	"github.com/tapir/tapir/backends"
-)
+import "github.com/tapir/tapir/backends"
 
 // An Option changes how [Run] runs a pass.
 type Option func(*Tape)
@@ -18,11 +14,6 @@ func On(device backends.Device) Option { return func(t *Tape) { t.recording.devi
 // WithStream takes the pass's random numbers from s, and not from the stream that [Seed] sets.
 func WithStream(s *Stream) Option { return func(t *Tape) { t.recording.draws.stream = s } }
 
-// maxAttempts bounds how often a pass starts again because others overtook it.
-const maxAttempts = 1000
-
-var errOvertaken = &Error{Op: "Run", Err: errors.New("the pass's variables kept changing while it ran")}
-
 // Run calls f with a new tape, computes the tensor that f returns, and commits the pass's
 // assignments. f may return the zero Tensor if it has no result. If an op fails, Run returns
 // its [*Error] and nothing has changed; any other panic in f keeps going, and changes nothing either.
@@ -30,26 +21,29 @@ var errOvertaken = &Error{Op: "Run", Err: errors.New("the pass's variables kept 
 // Passes that assign to the same variable take turns. One that has looked at values before it
 // was overtaken by another cannot go on from there, so its f is called again.
 func Run(f func(t *Tape) Tensor, options ...Option) (Tensor, error) {
-	for range maxAttempts {
-		if result, err := attempt(f, options); err != errOvertaken {
-			return result, err
-		}
+	result, err := attempt(f, options, nil)
+	if err == errOvertaken {
+		return retry(f, options)
 	}
-	return Tensor{}, newError("Run", nil, errOvertaken.Err, nil)
+	return result, err
 }
 
-func attempt(f func(t *Tape) Tensor, options []Option) (result Tensor, err error) {
+func attempt(f func(t *Tape) Tensor, options []Option, c *claim) (result Tensor, err error) {
 	t := newTape()
 	r := t.recording
 	for _, option := range options {
 		option(t)
 	}
+	r.claim = c
 	state.begin(r)
 	committed := false
 	defer func() {
 		if !committed {
 			state.abort(r)
 			r.draws.undo()
+			if c != nil {
+				c.want(r)
+			}
 		}
 		t.close()
 	}()

@@ -71,7 +71,7 @@ func (c *clock) bindVariables(r *recording, last bool) error {
 // takeTurn makes the variables that a pass assigns busy. If one has changed since the pass began,
 // the pass moves to the present, which it can do only if it has looked at no value yet.
 func (c *clock) takeTurn(r *recording) error {
-	for r.assigns(func(v *Var) bool { return v.busy }) {
+	for r.assigns(func(v *Var) bool { return v.busy || v.claim != nil && v.claim != r.claim }) {
 		c.turn.Wait()
 	}
 	if r.assigns(func(v *Var) bool { return v.latest.since > r.snapshot }) {

@@ -15,6 +15,7 @@ type Var struct {
 	older  []version // those that running passes may still see, oldest first
 	spare  Tensor    // memory that nothing uses, for the next version
 	busy   bool      // whether a pass is computing the next version
+	claim  *claim    // of the pass that has the next turn, if any
 }
 
 // A version is a value that a variable has had. No version is written to while it can be seen:

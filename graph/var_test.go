@@ -2,6 +2,7 @@ package graph_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -70,6 +71,17 @@ func TestAPassThatOvertakesItselfFails(t *testing.T) {
 	}), "kept changing")
 }
 
+func TestAPassMayRunAnotherOnTheVariablesThatItHasClaimed(t *testing.T) {
+	v, calls := graph.NewVar(graph.Scalar(0)), 0
+	require.NoError(t, pass(func(tape *graph.Tape) {
+		tape.Assign(v, graph.Scalar(int(tape.Read(v).Item())+10))
+		if calls++; calls <= 4 {
+			increment(t, v, 1)
+		}
+	}))
+	assert.Equal(t, 14.0, v.Value().Item())
+}
+
 func TestSetMayChangeTheType(t *testing.T) {
 	v := graph.NewVar(graph.New([]int{1}))
 	increment(t, v, 3)
@@ -95,4 +107,30 @@ func TestVarErrors(t *testing.T) {
 	assert.ErrorContains(t, pass(func(t *graph.Tape) { t.Read(nil) }), "the variable is nil")
 	optest.Fails(t, func() { new(graph.Var).Value() }, "not made by NewVar")
 	optest.Fails(t, func() { graph.NewVar(graph.Tensor{}) }, "the zero Tensor")
+}
+
+func TestASlowPassIsNotStarvedByQuickOnes(t *testing.T) {
+	v, finished := graph.NewVar(graph.Scalar(0)), make(chan error, 1)
+	overtaken := make(chan struct{})
+	go func() {
+		finished <- pass(func(t *graph.Tape) {
+			t.Assign(v, graph.Scalar(int(t.Read(v).Item())+1))
+			for range 2 { // it dawdles until a quick pass has committed, if one can
+				select {
+				case <-overtaken:
+				case <-time.After(time.Millisecond):
+				}
+			}
+		})
+	}()
+	for quick := 1; ; quick++ {
+		increment(t, v, 1)
+		select {
+		case overtaken <- struct{}{}:
+		case err := <-finished:
+			require.NoError(t, err)
+			assert.Equal(t, float64(quick+1), v.Value().Item())
+			return
+		}
+	}
 }
