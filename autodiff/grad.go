@@ -12,10 +12,7 @@ import (
 func ValueAndGrad(f func(t *graph.Tape, xs []graph.Tensor) graph.Tensor, xs ...graph.Tensor) (graph.Tensor, []graph.Tensor, error) {
 	var grads []graph.Tensor
 	value, err := graph.Run(func(t *graph.Tape) graph.Tensor {
-		watched := make([]graph.Tensor, len(xs))
-		for i, x := range xs {
-			watched[i] = t.Watch(x)
-		}
+		watched := watchAll(t, xs)
 		y := f(t, slices.Clone(watched))
 		grads = Grad(y, watched...)
 		for _, grad := range grads {
@@ -44,23 +41,44 @@ func AppendGrad(dst []graph.Tensor, y graph.Tensor, xs ...graph.Tensor) []graph.
 	if y.Len() != 1 || !y.DType().IsFloat() {
 		graph.Fail("Grad", []graph.Tensor{y}, "the loss must be a float of one element: Sum it, or take its Mean")
 	}
+	requireOnTape("Grad", y, xs)
+	start := len(dst)
+	dst = pullBack(dst, []graph.Tensor{y}, []graph.Tensor{ops.OnesLike(y)}, xs)
+	requireReached("Grad", y, dst[start:])
+	return dst
+}
+
+// requireOnTape fails unless y can be differentiated with respect to xs.
+func requireOnTape(op string, y graph.Tensor, xs []graph.Tensor) {
+	if !y.DType().IsFloat() {
+		graph.Fail(op, []graph.Tensor{y}, "the result is not of floats, so it has no derivative")
+	}
 	if y.Tape() == nil {
-		graph.Fail("Grad", []graph.Tensor{y}, "the loss is not on a running tape, so it reaches no parameter: use Tape.Read or Tape.Watch")
+		graph.Fail(op, []graph.Tensor{y}, "the loss is not on a running tape, so it reaches no parameter: use Tape.Read or Tape.Watch")
 	}
 	for i, x := range xs {
 		if x.Tape() != y.Tape() {
-			graph.Fail("Grad", []graph.Tensor{x}, "tensor %d is not on the loss's tape: use what Tape.Read or Tape.Watch returns", i)
+			graph.Fail(op, []graph.Tensor{x}, "tensor %d is not on the loss's tape: use what Tape.Read or Tape.Watch returns", i)
 		}
 		if !x.DType().IsFloat() {
-			graph.Fail("Grad", []graph.Tensor{x}, "tensor %d is not of floats, so it has no gradient", i)
+			graph.Fail(op, []graph.Tensor{x}, "tensor %d is not of floats, so it has no gradient", i)
 		}
 	}
-	start := len(dst)
-	dst = pullBack(dst, []graph.Tensor{y}, []graph.Tensor{ops.OnesLike(y)}, xs)
-	if !slices.ContainsFunc(dst[start:], graph.Tensor.Defined) {
-		graph.Fail("Grad", []graph.Tensor{y}, "the loss reaches no parameter: no gradient flows from it to any of the %d tensors", len(xs))
+}
+
+// requireReached fails if none of the gradients of y is defined.
+func requireReached(op string, y graph.Tensor, grads []graph.Tensor) {
+	if !slices.ContainsFunc(grads, graph.Tensor.Defined) {
+		graph.Fail(op, []graph.Tensor{y}, "the loss reaches no parameter: no gradient flows from it to any of the %d tensors", len(grads))
 	}
-	return dst
+}
+
+func watchAll(t *graph.Tape, xs []graph.Tensor) []graph.Tensor {
+	watched := make([]graph.Tensor, len(xs))
+	for i, x := range xs {
+		watched[i] = t.Watch(x)
+	}
+	return watched
 }
 
 // fillZeros gives zeros to each of xs that has no gradient.

@@ -22,7 +22,8 @@ type walk struct {
 
 type entry struct {
 	grad   graph.Tensor
-	needed bool // whether the tensor depends on one whose gradient is wanted
+	wanted bool // whether the caller asked for the tensor's gradient
+	needed bool // whether the tensor is wanted, or depends on one that is
 }
 
 var walks pool.Pool[walk]
@@ -43,7 +44,7 @@ func pullBack(dst, ys, dys, xs []graph.Tensor) []graph.Tensor {
 	}
 	for _, x := range xs {
 		index, _ := x.Place()
-		w.entry(index).needed = true
+		*w.entry(index) = entry{wanted: true, needed: true}
 	}
 	for _, y := range ys {
 		_, nodes := y.Place()
@@ -65,6 +66,17 @@ func pullBack(dst, ys, dys, xs []graph.Tensor) []graph.Tensor {
 		dst = append(dst, w.entry(index).grad)
 	}
 	return dst
+}
+
+// pullBackSome is like pullBack, but leaves out each y that is the zero Tensor or has that for its dy.
+func pullBackSome(ys, dys, xs []graph.Tensor) []graph.Tensor {
+	var from, seeds []graph.Tensor
+	for i, y := range ys {
+		if y.Defined() && dys[i].Defined() {
+			from, seeds = append(from, y), append(seeds, dys[i])
+		}
+	}
+	return pullBack(nil, from, seeds, xs)
 }
 
 func (w *walk) release() {
@@ -116,6 +128,8 @@ func (w *walk) visit(n graph.Node) {
 	switch def := n.Op().Def(); {
 	case def.Grad != nil:
 		w.applyRule(n, def)
+	case n.Op() == closureOp:
+		w.applyClosure(n)
 	case def.Expand != nil:
 		w.applyExpansion(n)
 	default:
@@ -172,4 +186,18 @@ func operandsOf(dst []graph.Tensor, n graph.Node) []graph.Tensor {
 		dst = append(dst, n.In(i))
 	}
 	return dst
+}
+
+func resultsOf(n graph.Node) []graph.Tensor {
+	results := make([]graph.Tensor, n.NumOut())
+	for i := range results {
+		results[i] = n.Out(i)
+	}
+	return results
+}
+
+// indexOf returns the number of x among its tape's tensors.
+func indexOf(x graph.Tensor) int {
+	index, _ := x.Place()
+	return index
 }
