@@ -78,7 +78,7 @@ func batchedTypes(op *graph.Op, attr []int, in []graph.Type) ([]graph.Type, erro
 func (c call) types() []graph.Type {
 	in := make([]graph.Type, len(c.in))
 	for i, x := range c.in {
-		in[i] = exampleType(x, false)
+		in[i] = graph.Type{DType: x.DType(), Shape: x.Shape()}
 	}
 	out, err := batchedTypes(c.op, slices.Concat(c.attr, c.batched), in)
 	if err != nil {

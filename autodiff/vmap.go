@@ -71,17 +71,18 @@ func newBatch(t *graph.Tape, size int) *batch { return &batch{t, size, map[int]r
 // apply is Vmap, where only the flagged ones of xs have an axis of examples. The zero Tensor
 // passes through, both ways.
 func (b *batch) apply(xs []graph.Tensor, batched []int, f func(xs []graph.Tensor) []graph.Tensor) (ys []graph.Tensor) {
-	b.tape.Draft("Vmap", func(d graph.Draft) (discard []int) {
+	b.tape.Draft("Vmap", func(randomKeys func() []graph.Tensor) (discard []int) {
 		from, examples := b.tape.NumNodes(), slices.Clone(xs)
 		for i, x := range xs {
 			if x.Defined() && batched[i] != 0 {
-				examples[i] = d.Placeholder(exampleType(x, true))
-				b.replace(examples[i], b.tape.Watch(x))
+				x = b.tape.Watch(x)
+				examples[i] = exampleOp.Apply(nil, x)
+				b.replace(examples[i], x)
 			}
 		}
 		ys = f(examples)
 		to := b.tape.NumNodes()
-		for _, key := range d.RandomKeys() {
+		for _, key := range randomKeys() {
 			steps := ops.Mul(b.tape.RandomKey(), ops.Arange(graph.Uint64, 0, b.size, 1))
 			b.replace(key, ops.Add(key, steps))
 		}
@@ -152,8 +153,17 @@ func sharesResult(p backends.Primitive, batched []int) bool {
 	return p == backends.Iota || p == backends.Barrier && batched[0] == 0
 }
 
-func exampleType(x graph.Tensor, batched bool) graph.Type {
-	return graph.Type{DType: x.DType(), Shape: x.Shape()[flag(batched):]}
-}
+// exampleOp gives a tensor that stands for any example of its operand. It never runs.
+var exampleOp = graph.NewOp(graph.OpDef{
+	Name:      "Example",
+	Primitive: backends.Cast,
+	Shape: func(_ []int, in []graph.Type) ([]graph.Type, error) {
+		return []graph.Type{{DType: in[0].DType, Shape: in[0].Shape[1:]}}, nil
+	},
+	Grad: func(n graph.Node, _ int, _ []graph.Tensor) graph.Tensor {
+		graph.Fail("Vmap", []graph.Tensor{n.In(0)}, "a gradient taken inside Vmap cannot flow into the batch: compute it inside, or Detach it")
+		return graph.Tensor{}
+	},
+})
 
 func withBatch(size int, shape []int) []int { return slices.Concat([]int{size}, shape) }

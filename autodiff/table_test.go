@@ -1,0 +1,162 @@
+package autodiff_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/tapir/tapir/autodiff"
+	"github.com/tapir/tapir/graph"
+	"github.com/tapir/tapir/internal/opcases"
+	"github.com/tapir/tapir/internal/optest"
+	"github.com/tapir/tapir/ops"
+)
+
+const elements, examples = 12, 2
+
+func everyRow(t *testing.T, check func(t *testing.T, c opcases.Case)) {
+	for _, group := range opcases.Groups() {
+		for _, c := range opcases.Cases(group) {
+			t.Run(group+"/"+c.Name, func(t *testing.T) { check(t, c) })
+		}
+	}
+}
+
+func pass(t *testing.T, f func(xs []T) []T, xs []T) []T {
+	t.Helper()
+	ys, err := optest.Pass(f, xs)
+	require.NoError(t, err)
+	return ys
+}
+
+func picked(xs []T, places []int) (chosen []T) {
+	for _, i := range places {
+		chosen = append(chosen, xs[i])
+	}
+	return chosen
+}
+
+// joined returns the floats among ys end to end.
+func joined(ys []T) T {
+	flat := []T{ops.Zeros(graph.Float64, 0)}
+	for _, y := range ys {
+		if y.DType().IsFloat() {
+			flat = append(flat, ops.Flatten(y, 0))
+		}
+	}
+	return ops.Concat(0, flat...)
+}
+
+func finite(x T) bool { return ops.Sum(ops.IsNaN(ops.Sub(x, x))).Item() == 0 }
+
+// For any u and v, u·(Jv) = (uJ)·v.
+func TestJVPAgreesWithReverseMode(t *testing.T) {
+	everyRow(t, func(t *testing.T, c opcases.Case) {
+		places := c.Differentiated(elements)
+		if len(places) == 0 {
+			return
+		}
+		sides := pass(t, func(in []T) []T {
+			y, xs := joined(c.Op(in)), picked(in, places)
+			u, vs := wave(1, y.Shape()...), make([]T, len(xs))
+			for i, x := range xs {
+				vs[i] = wave(float64(2+i), x.Shape()...)
+			}
+			return []T{ops.Sum(ops.Mul(u, autodiff.JVP(y, xs, vs))), ops.Sum(ops.Mul(joined(autodiff.VJP(y, u, xs...)), joined(vs)))}
+		}, c.Tensors(elements, graph.Float64))
+		if !finite(sides[1]) {
+			require.False(t, finite(sides[0]))
+			return
+		}
+		require.InEpsilon(t, sides[1].Item()+100, sides[0].Item()+100, tolerance(c))
+	})
+}
+
+// tolerance allows for a row that computes in a narrower float than it is given.
+func tolerance(c opcases.Case) float64 {
+	ys, _ := optest.Pass(c.Op, c.Tensors(elements, graph.Float64))
+	all := slices.Concat(ys, c.Tensors(elements, graph.Float64))
+	if slices.ContainsFunc(all, func(y T) bool { return y.DType().IsFloat() && y.DType() != graph.Float64 }) {
+		return 1e-4
+	}
+	return 1e-11
+}
+
+// Each row is mapped over all its inputs, and over each alone. Values and gradients must be a loop's.
+func TestVmapAgreesWithALoop(t *testing.T) {
+	everyRow(t, func(t *testing.T, c opcases.Case) {
+		inputs := c.Inputs(elements)
+		for only := -1; only < len(inputs) && (only < 0 || len(inputs) > 1); only++ {
+			xs := c.Tensors(elements, graph.Float64)
+			var mapped []int
+			for i, input := range inputs {
+				if only < 0 || only == i {
+					mapped, xs[i] = append(mapped, i), ops.Stack(0, xs[i], input.Tensor(graph.Float64, uint64(i)))
+				}
+			}
+			if len(mapped) > 0 {
+				compareWithLoop(t, c, xs, mapped)
+			}
+		}
+	})
+}
+
+func compareWithLoop(t *testing.T, c opcases.Case, xs []T, mapped []int) {
+	onExample := func(in, example []T) []T {
+		in = slices.Clone(in)
+		for j, i := range mapped {
+			in[i] = example[j]
+		}
+		return c.Op(in)
+	}
+	withGradients := func(in, ys []T) []T {
+		if places := c.Differentiated(elements); len(places) > 0 && !c.Random {
+			y := joined(ys)
+			return append(ys, autodiff.VJP(y, wave(1, y.Shape()...), picked(in, places)...)...)
+		}
+		return ys
+	}
+	got, err := optest.Pass(func(in []T) []T {
+		return withGradients(in, autodiff.Vmap(in[0].Tape(), func(example []T) []T { return onExample(in, example) }, picked(in, mapped)...))
+	}, xs)
+	require.NoError(t, err, "mapped %v", mapped)
+	want := pass(t, func(in []T) (ys []T) {
+		var rows [examples][]T
+		for e := range rows {
+			example := picked(in, mapped)
+			for j, x := range example {
+				example[j] = ops.Select(x, 0, e)
+			}
+			rows[e] = onExample(in, example)
+		}
+		for i := range rows[0] {
+			ys = append(ys, ops.Stack(0, rows[0][i], rows[1][i]))
+		}
+		return withGradients(in, ys)
+	}, xs)
+	if c.Random {
+		for i := range want {
+			want[i], got[i] = ops.ZerosLike(want[i]), ops.ZerosLike(got[i])
+		}
+	}
+	require.NoError(t, optest.Differ(want, got), "mapped %v", mapped)
+}
+
+func TestCheckpointChangesNoGradient(t *testing.T) {
+	everyRow(t, func(t *testing.T, c opcases.Case) {
+		places, xs := c.Differentiated(elements), c.Tensors(elements, graph.Float64)
+		if len(places) == 0 {
+			return
+		}
+		gradients := func(op func(in []T) []T) []T {
+			return pass(t, func(in []T) []T {
+				y := joined(op(in))
+				return autodiff.VJP(y, wave(1, y.Shape()...), picked(in, places)...)
+			}, xs)
+		}
+		require.NoError(t, optest.Differ(gradients(c.Op), gradients(func(in []T) []T {
+			return autodiff.Checkpoint(in[0].Tape(), func() []T { return c.Op(in) })
+		})))
+	})
+}
