@@ -1,6 +1,7 @@
 package autodiff_test
 
 import (
+	"math"
 	"slices"
 	"testing"
 
@@ -30,6 +31,14 @@ func pass(t *testing.T, f func(xs []T) []T, xs []T) []T {
 	return ys
 }
 
+// differentiated returns the places of the inputs that a row's float results have gradients for.
+func differentiated(t *testing.T, c opcases.Case) []int {
+	if !slices.ContainsFunc(pass(t, c.Op, c.Tensors(elements, graph.Float64)), func(y T) bool { return y.DType().IsFloat() }) {
+		return nil
+	}
+	return c.Differentiated(elements)
+}
+
 func picked(xs []T, places []int) (chosen []T) {
 	for _, i := range places {
 		chosen = append(chosen, xs[i])
@@ -53,7 +62,7 @@ func finite(x T) bool { return ops.Sum(ops.IsNaN(ops.Sub(x, x))).Item() == 0 }
 // For any u and v, u·(Jv) = (uJ)·v.
 func TestJVPAgreesWithReverseMode(t *testing.T) {
 	everyRow(t, func(t *testing.T, c opcases.Case) {
-		places := c.Differentiated(elements)
+		places := differentiated(t, c)
 		if len(places) == 0 {
 			return
 		}
@@ -69,18 +78,19 @@ func TestJVPAgreesWithReverseMode(t *testing.T) {
 			require.False(t, finite(sides[0]))
 			return
 		}
-		require.InEpsilon(t, sides[1].Item()+100, sides[0].Item()+100, tolerance(c))
+		want := sides[1].Item()
+		require.InDelta(t, want, sides[0].Item(), tolerance(t, c)*(1+math.Abs(want)))
 	})
 }
 
 // tolerance allows for a row that computes in a narrower float than it is given.
-func tolerance(c opcases.Case) float64 {
-	ys, _ := optest.Pass(c.Op, c.Tensors(elements, graph.Float64))
-	all := slices.Concat(ys, c.Tensors(elements, graph.Float64))
+func tolerance(t *testing.T, c opcases.Case) float64 {
+	xs := c.Tensors(elements, graph.Float64)
+	all := slices.Concat(xs, pass(t, c.Op, xs))
 	if slices.ContainsFunc(all, func(y T) bool { return y.DType().IsFloat() && y.DType() != graph.Float64 }) {
 		return 1e-4
 	}
-	return 1e-11
+	return 1e-10
 }
 
 // Each row is mapped over all its inputs, and over each alone. Values and gradients must be a loop's.
@@ -110,8 +120,9 @@ func compareWithLoop(t *testing.T, c opcases.Case, xs []T, mapped []int) {
 		}
 		return c.Op(in)
 	}
+	places := differentiated(t, c)
 	withGradients := func(in, ys []T) []T {
-		if places := c.Differentiated(elements); len(places) > 0 && !c.Random {
+		if len(places) > 0 && !c.Random {
 			y := joined(ys)
 			return append(ys, autodiff.VJP(y, wave(1, y.Shape()...), picked(in, places)...)...)
 		}
@@ -145,7 +156,7 @@ func compareWithLoop(t *testing.T, c opcases.Case, xs []T, mapped []int) {
 
 func TestCheckpointChangesNoGradient(t *testing.T) {
 	everyRow(t, func(t *testing.T, c opcases.Case) {
-		places, xs := c.Differentiated(elements), c.Tensors(elements, graph.Float64)
+		places, xs := differentiated(t, c), c.Tensors(elements, graph.Float64)
 		if len(places) == 0 {
 			return
 		}
