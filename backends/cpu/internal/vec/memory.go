@@ -25,6 +25,17 @@ func (b *Builder) Gather(a Addr, strideBytes, n int) Vec {
 	return both
 }
 
+// Scatter writes the first n lanes of v, strideBytes apart.
+func (b *Builder) Scatter(a Addr, strideBytes, n int, v Vec) {
+	if b.count(n) == 1 || strideBytes == b.laneBytes {
+		b.Store(a, n, v)
+		return
+	}
+	half := largestPiece(n - 1)
+	b.Scatter(a, strideBytes, half, v)
+	b.Scatter(a.plus(half*strideBytes), strideBytes, n-half, b.target.upperHalf(v, half*b.laneBytes))
+}
+
 // LoadMask reads n Go bools into the first lanes of a mask, and clears the rest.
 func (b *Builder) LoadMask(a Addr, n int) Mask {
 	return b.target.boolsToMask(b.target.loadBytes(a, b.count(n)))
@@ -48,6 +59,19 @@ func (b *Builder) LoadFloat32(a Addr, n int) Vec {
 func (b *Builder) StoreFloat32(a Addr, n int, v Vec) {
 	checkRange("lane size", b.laneBytes, 8, 8)
 	b.target.storeBytes(a, 4*b.count(n), b.unary(opNarrow, v))
+}
+
+// LoadInt32 reads n int32s into int64 lanes, and zeroes the rest.
+func (b *Builder) LoadInt32(a Addr, n int) Vec {
+	checkRange("lane size", b.laneBytes, 8, 8)
+	return b.unary(opWidenInt, b.target.loadBytes(a, 4*b.count(n)))
+}
+
+// StoreInt32 writes the low halves of the first n int64 lanes of v.
+func (b *Builder) StoreInt32(a Addr, n int, v Vec) {
+	checkRange("lane size", b.laneBytes, 8, 8)
+	lowHalves := b.constLanes(func(lane int) int64 { return int64(4*lane) | int64(4*lane+2)<<32 })
+	b.target.storeBytes(a, 4*b.count(n), b.binary(opPermute, lowHalves, v))
 }
 
 // SetByte writes the byte 1.

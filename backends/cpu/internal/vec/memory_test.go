@@ -66,19 +66,32 @@ func testTails[I integer](t *testing.T, m machine) {
 			assert.Equal(t, counting[float32](n), transform[float32](t, m, counting[float64](lanes), n, func(b *Builder, in, out Addr) {
 				b.StoreFloat32(out, n, b.Load(in, lanes))
 			}))
+			wide, narrow := tabulate(lanes, func(i int) int64 { return int64(i - 2) }), tabulate(n, func(i int) int32 { return int32(i - 2) })
+			assert.Equal(t, padded(wide[:n], lanes), evaluate[int64](t, m, narrow, func(b *Builder, in Addr) Vec { return b.LoadInt32(in, n) }))
+			assert.Equal(t, narrow, transform[int32](t, m, wide, n, func(b *Builder, in, out Addr) { b.StoreInt32(out, n, b.Load(in, lanes)) }))
 		}
 	}
 }
 
-func TestGather(t *testing.T) { forEachType(t, testGather[int32], testGather[int64]) }
+func TestGatherAndScatter(t *testing.T) {
+	forEachType(t, testGatherAndScatter[int32], testGatherAndScatter[int64])
+}
 
-func testGather[I integer](t *testing.T, m machine) {
+func testGatherAndScatter[I integer](t *testing.T, m machine) {
 	for n := 1; n <= m.lanes(); n++ {
 		for _, stride := range []int{0, 1, 3, -1, -70} {
 			data, first := counting[I]((n-1)*max(stride, -stride)+1), max(0, -stride*(n-1))
 			want := tabulate(n, func(i int) I { return data[first+i*stride] })
 			assert.Equal(t, padded(want, m.lanes()), evaluate[I](t, m, data, func(b *Builder, in Addr) Vec {
 				return b.Gather(in.plus(first*m.laneBytes), stride*m.laneBytes, n)
+			}), "%d lanes, stride %d", n, stride)
+
+			scattered := make([]I, len(data))
+			for i := range n {
+				scattered[first+i*stride] = I(i + 1)
+			}
+			assert.Equal(t, scattered, transform[I](t, m, counting[I](m.lanes()), len(data), func(b *Builder, in, out Addr) {
+				b.Scatter(out.plus(first*m.laneBytes), stride*m.laneBytes, n, b.Load(in, m.lanes()))
 			}), "%d lanes, stride %d", n, stride)
 		}
 	}

@@ -76,7 +76,9 @@ const (
 	opSplatByte
 	opWiden
 	opNarrow
-	opZipLow // interleaves the low halves of each 16 bytes
+	opWidenInt
+	opPermute // picks runs of 4 bytes from y by the indices in x
+	opZipLow  // interleaves the low halves of each 16 bytes
 
 	opAdd
 	opSub

@@ -136,6 +136,8 @@ var sharedForms = formTable{
 
 	opWiden:      same(unaryLayout, m0F|0x5A|noMemory),
 	opNarrow:     same(unaryLayout, p66|m0F|evexW1|0x5A),
+	opWidenInt:   same(unaryLayout, p66|m0F38|0x25|noMemory),
+	opPermute:    same(binaryLayout, p66|m0F38|0x36),
 	opZipLow:     floats(binaryLayout, 0x14),
 	opUpper16:    same(extractLayout, ymm|p66|m0F3A|0x19|fixed(1)),
 	opShiftBytes: same(shiftLayout, xmm|p66|m0F|0x73|digit3|imm8|noMemory),
