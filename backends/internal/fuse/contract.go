@@ -1,0 +1,114 @@
+package fuse
+
+import (
+	"slices"
+
+	"github.com/tapir/tapir/backends"
+	"github.com/tapir/tapir/backends/internal/loop"
+)
+
+// contract makes a product loop where each factor has an axis of its own, so that a tile of the
+// result can reuse what it loads. Anything else is bound by memory, and is an ordinary reduction.
+func (f *fuser) contract(n *backends.Node, a, b tensor, preferred int) tensor {
+	if isHalf(n.DType) {
+		wide := *n
+		wide.Type = widened(n.Type)
+		return f.cast(f.contract(&wide, f.widen(a), f.widen(b), preferred), n.DType)
+	}
+	shape := slices.Clone(a.Shape)
+	var ownsA, ownsB bool
+	for axis, size := range n.Shape {
+		if shape[axis] == 1 {
+			shape[axis] = b.Shape[axis]
+		}
+		ownsA, ownsB = ownsA || size > b.Shape[axis], ownsB || size > a.Shape[axis]
+	}
+	all := backends.Type{DType: n.DType, Shape: shape}
+	if all.Len() == 0 {
+		return constant(n.Type, 0)
+	}
+	if !ownsA || !ownsB || all.Len() == n.Len() || !n.DType.IsFloat() {
+		return f.reduce(backends.ReduceSum, n.Type, f.elementwise(backends.Mul, all, a, b))
+	}
+	factor := func(x tensor) loop.Access { return f.broadcast(stored(f.store(x)), shape).Accesses[0] }
+	p := f.orient(product{shape: shape, result: n.Type, a: factor(a), b: factor(b)}, preferred)
+	l := loop.New(shape)
+	result := l.Add(loop.Apply(backends.Contract, n.DType, l.Load(p.a), l.Load(p.b)))
+	return f.finishReduction(l, result, n.Type, p.order())
+}
+
+// A product is one way to run a contraction: elements of a are broadcast, and multiply vectors
+// of b that run along the columns. The result lies in memory the same way.
+type product struct {
+	shape   []int
+	result  backends.Type
+	a, b    loop.Access
+	columns []int // axes that b walks as one, outermost first
+}
+
+// orient returns the cheapest way to run a contraction. This is what gives convolutions their
+// channels-last layout, and spares a linear layer the transposing of its weight.
+func (f *fuser) orient(p product, preferred int) (best product) {
+	lowest := 0.0
+	for range 2 {
+		for axis, size := range p.result.Shape {
+			if size == 1 || p.a.Strides[axis] != 0 {
+				continue
+			}
+			p.columns = p.columnsEndingIn(axis)
+			if cost := f.cost(p, preferred); best.columns == nil || cost < lowest {
+				best, lowest = p, cost
+			}
+		}
+		p.a, p.b = p.b, p.a
+	}
+	return best
+}
+
+func (p product) columnsEndingIn(axis int) []int {
+	columns := []int{axis}
+	for {
+		inner := columns[0]
+		outer := slices.IndexFunc(loop.Span(len(p.shape)), func(axis int) bool {
+			return p.result.Shape[axis] > 1 && p.a.Strides[axis] == 0 && !slices.Contains(columns, axis) &&
+				p.b.Strides[axis] == p.b.Strides[inner]*p.shape[inner]
+		})
+		if outer < 0 {
+			return columns
+		}
+		columns = slices.Insert(columns, 0, outer)
+	}
+}
+
+// transposeCost is the time that transposing one vector takes, in vector multiply-adds.
+const transposeCost = 16
+
+// cost estimates the time of a product, in vector multiply-adds.
+func (f *fuser) cost(p product, preferred int) float64 {
+	l := loop.New(p.shape)
+	lanes, width, inner := f.VectorBytes/p.result.DType.Size(), l.Count(p.columns), p.columns[len(p.columns)-1]
+	vectors := func(elements int) float64 { return float64(elements/width) * float64((width+lanes-1)/lanes) }
+	cost := vectors(l.Len())
+	if p.b.Strides[inner] != 1 {
+		cost += transposeCost * vectors(max(p.b.Distinct(p.shape), width))
+	}
+	if preferred >= 0 && preferred != inner {
+		cost += transposeCost * vectors(p.result.Len())
+	}
+	return cost
+}
+
+// order returns the axes of the loop: the kept ones as the factors have them, the reduced ones,
+// and last the columns.
+func (p product) order() []int {
+	var kept, reduced []int
+	for axis, size := range p.shape {
+		switch {
+		case size != p.result.Shape[axis]:
+			reduced = append(reduced, axis)
+		case !slices.Contains(p.columns, axis):
+			kept = append(kept, axis)
+		}
+	}
+	return slices.Concat(loop.MemoryOrder(p.shape, kept, p.a, p.b), loop.MemoryOrder(p.shape, reduced, p.a, p.b), p.columns)
+}

@@ -1,0 +1,226 @@
+// Package fuse turns a program into a short list of loops, and chooses how tensors lie in memory.
+//
+// It works in two ways at once. A tensor that has one user stays a lazy expression, which views
+// rearrange for free and which its user inlines. A tensor that must be stored gets a loop, and
+// that loop is then merged into an earlier one over the same elements if it can be: this gives
+// products their epilogues, and does a whole optimizer update in one pass. Stores that nothing
+// reads any longer are dropped at the end.
+package fuse
+
+import (
+	"slices"
+
+	"github.com/tapir/tapir/backends"
+	"github.com/tapir/tapir/backends/internal/loop"
+	"github.com/tapir/tapir/backends/internal/simplify"
+)
+
+// A Target is what fusion needs to know of a device.
+type Target struct {
+	VectorBytes int
+	MaxAccesses int // in one loop
+	// Fuses reports whether an instruction, given the type of its last operand, can share a loop
+	// with others. Even those share a loop only with types of their own size, and with bools.
+	Fuses func(op backends.Primitive, operand, result backends.DType) bool
+	// Strided reports whether a primitive that is not a loop takes operands with any strides.
+	Strided func(op backends.Primitive) bool
+}
+
+// A Schedule is a program as steps that run one after another.
+type Schedule struct {
+	Steps []*Step
+	// Flags has a uint32 for each of the Require nodes in Requires. They start a run at zero.
+	Flags    *loop.Buffer
+	Requires []int
+}
+
+// A Step is a loop, or else one node that loops cannot express.
+type Step struct {
+	Loop *loop.Loop
+
+	Node    *backends.Node
+	Index   int // of Node in the program
+	In, Out []Operand
+
+	position int
+}
+
+// An Operand is a tensor in memory. A step's results are row-major.
+type Operand struct {
+	backends.Type
+	loop.Access
+}
+
+// Buffers returns the buffers that the step touches.
+func (s *Step) Buffers() (buffers []*loop.Buffer) {
+	if s.Loop != nil {
+		return s.Loop.Buffers(nil)
+	}
+	for _, o := range slices.Concat(s.In, s.Out) {
+		buffers = o.Buffers(buffers)
+	}
+	return buffers
+}
+
+type fuser struct {
+	Target
+	Schedule
+	nodes   []backends.Node
+	users   []int // how many nodes and outputs use each node
+	inner   []int // the axis of each node that its users would like innermost, or -1
+	tensors []tensor
+	results map[int][]Operand // of each Call
+	inputs  int
+
+	prelude []*Step // small steps that depend on no other, and go first
+	writer  map[*loop.Buffer]*Step
+	reader  map[*loop.Buffer]*Step
+}
+
+// Program returns the schedule of p.
+func Program(p *backends.Program, target Target) *Schedule {
+	p = simplify.Program(p)
+	f := &fuser{
+		Target: target, Schedule: Schedule{Flags: &loop.Buffer{DType: backends.Uint32}},
+		nodes: p.Nodes, users: countUsers(p), inner: preferInnerAxes(p), tensors: make([]tensor, len(p.Nodes)),
+		results: map[int][]Operand{}, writer: map[*loop.Buffer]*Step{}, reader: map[*loop.Buffer]*Step{},
+	}
+	outputs := map[int][]int{}
+	for i, node := range p.Outputs {
+		outputs[node] = append(outputs[node], i)
+	}
+	for i := range p.Nodes {
+		if p.Nodes[i].Op == 0 {
+			continue
+		}
+		x := f.lower(i)
+		if x.Loop != nil && f.users[i] > 1 {
+			x = f.share(x)
+		}
+		f.tensors[i] = x
+		for _, output := range outputs[i] {
+			f.output(x, output)
+		}
+	}
+	f.Steps = append(f.prelude, f.Steps...)
+	f.dropUnreadStores()
+	return &f.Schedule
+}
+
+func countUsers(p *backends.Program) []int {
+	users, lastUser := make([]int, len(p.Nodes)), make([]int, len(p.Nodes))
+	for i, n := range p.Nodes {
+		for _, operand := range n.In {
+			if lastUser[operand] != i {
+				users[operand]++
+				lastUser[operand] = i
+			}
+		}
+	}
+	for _, output := range p.Outputs {
+		users[output]++
+	}
+	return users
+}
+
+// lower returns the tensor of node i, having added whatever steps that takes.
+func (f *fuser) lower(i int) tensor {
+	n := &f.nodes[i]
+	in := make([]tensor, len(n.In))
+	for j, operand := range n.In {
+		in[j] = f.tensors[operand]
+	}
+	switch op := n.Op; {
+	case op == backends.Input:
+		return f.input(n)
+	case op == backends.Require:
+		f.require(in[0], i)
+		return tensor{}
+	case op == backends.Result:
+		return stored(f.results[n.In[0]][n.Attr[0]])
+	case op == backends.Constant || n.Len() == 0 && !op.CanFail():
+		return constant(n.Type, n.Value)
+	case op.IsElementwise():
+		return f.elementwise(op, n.Type, in...)
+	case op.IsView():
+		return f.view(n, in)
+	case op == backends.Contract:
+		return f.contract(n, in[0], in[1], f.inner[i])
+	case backends.ReduceSum <= op && op <= backends.ReduceMin:
+		return f.reduce(op, n.Type, in[0])
+	case op == backends.Pad:
+		return f.pad(n, in[0], in[1])
+	case op == backends.Concat:
+		return f.concat(n, in)
+	case op == backends.Unslice:
+		return f.unslice(n, in[0], in[1])
+	case op == backends.Overlap:
+		return f.overlap(n, in[0])
+	case op == backends.Barrier:
+		return f.barrier(in[0])
+	}
+	return f.opaque(i, in)
+}
+
+func (f *fuser) input(n *backends.Node) tensor {
+	a := loop.Access{Buffer: &loop.Buffer{DType: n.DType, Role: loop.Input, Index: f.inputs}, Strides: n.Attr}
+	f.inputs++
+	if n.Len() == 0 {
+		return constant(n.Type, 0)
+	}
+	_, a.Buffer.Len = a.Extent(n.Shape)
+	return stored(Operand{n.Type, a})
+}
+
+// output makes x the program's output number index: by giving it x's own buffer, if that is possible.
+func (f *fuser) output(x tensor, index int) {
+	a, ok := x.access()
+	if !ok || a.Buffer.Role != loop.Temporary || a.Buffer.Len != x.Len() || !isRowMajor(a, x.Shape) {
+		a = f.storeIn(x, loop.Span(len(x.Shape))).Access
+	}
+	a.Buffer.Role, a.Buffer.Index = loop.Output, index
+}
+
+// opaque adds a step for a node that loops cannot express.
+func (f *fuser) opaque(i int, in []tensor) tensor {
+	n := &f.nodes[i]
+	s := &Step{Node: n, Index: i}
+	for _, x := range in {
+		if f.Strided(n.Op) && x.Len() > 0 {
+			s.In = append(s.In, f.store(x))
+		} else {
+			s.In = append(s.In, f.storeRowMajor(x))
+		}
+	}
+	types := []backends.Type{n.Type}
+	if n.Op == backends.Call {
+		types = n.Func.Results
+	}
+	for _, t := range types {
+		s.Out = append(s.Out, Operand{t, loop.Dense(t.DType, t.Shape, loop.Span(len(t.Shape)))})
+	}
+	f.add(s)
+	if n.Op == backends.Call {
+		f.results[i] = s.Out
+		return tensor{}
+	}
+	return stored(s.Out[0])
+}
+
+func (f *fuser) require(ok tensor, node int) {
+	l := ok.Clone()
+	flag := loop.Access{Buffer: f.Flags, Offset: f.Flags.Len, Strides: make([]int, len(l.Shape))}
+	l.Sinks = []loop.Sink{{Value: ok.value, Access: l.Use(flag), Require: true}}
+	f.Flags.Len++
+	f.Requires = append(f.Requires, node)
+	f.emit(l.Reorder(ok.order()))
+}
+
+// barrier copies x in a step of its own, which all that uses the copy then has to follow.
+func (f *fuser) barrier(x tensor) tensor {
+	from := f.store(x)
+	order := stored(from).order()
+	to := Operand{from.Type, loop.Dense(from.DType, from.Shape, order)}
+	f.append(&Step{Loop: loop.Copy(from.Shape, from.Access, to.Access).Reorder(order).Coalesce()})
+	return stored(to)
+}

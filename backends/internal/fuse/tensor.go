@@ -1,0 +1,112 @@
+package fuse
+
+import (
+	"slices"
+
+	"github.com/tapir/tapir/backends"
+	"github.com/tapir/tapir/backends/internal/loop"
+)
+
+// A tensor is a value of the program, as the code that would compute it: a loop over its shape
+// that has no sinks yet. One that is stored is a single load.
+type tensor struct {
+	*loop.Loop
+	value int // the index of the result in the code
+	// fresh says that the code is the only reader of some buffer. Computing the tensor in the
+	// loop that makes that buffer would save storing it.
+	fresh bool
+}
+
+const (
+	maxCode       = 96 // instructions in one loop
+	maxRepeatCost = 3  // of an expression that each of several users computes for itself
+)
+
+func stored(o Operand) tensor {
+	l := loop.New(o.Shape)
+	return tensor{Loop: l, value: l.Load(o.Access)}
+}
+
+func constant(t backends.Type, v backends.Scalar) tensor {
+	l := loop.New(t.Shape)
+	return tensor{Loop: l, value: l.Add(loop.Instr{Op: backends.Constant, DType: t.DType, Value: v})}
+}
+
+func (x tensor) dtype() backends.DType { return x.Code[x.value].DType }
+
+func (x tensor) typ() backends.Type { return backends.Type{DType: x.dtype(), Shape: x.Shape} }
+
+// access returns where x is, if it is stored.
+func (x tensor) access() (loop.Access, bool) {
+	if in := x.Code[x.value]; in.Op == backends.Input {
+		return x.Accesses[in.Access], true
+	}
+	return loop.Access{}, false
+}
+
+// computes reports whether x is anything but a load or a constant.
+func (x tensor) computes() bool { return x.Code[x.value].Arity > 0 }
+
+// order returns the axes of x as its largest operands have them in memory, outermost first.
+func (x tensor) order() []int {
+	return loop.MemoryOrder(x.Shape, loop.Span(len(x.Shape)), loop.Largest(x.Shape, x.Accesses)...)
+}
+
+// share prepares x for several users: it is stored, unless repeating it moves less memory.
+func (f *fuser) share(x tensor) tensor {
+	large := 0
+	for _, a := range x.Accesses {
+		if a.Distinct(x.Shape) == x.Len() {
+			large++
+		}
+	}
+	if x.computes() && (x.fresh || large > 1 || x.Cost() > maxRepeatCost) {
+		x = stored(f.store(x))
+	}
+	x.fresh = false
+	return x
+}
+
+// store returns x in memory, in whatever order comes cheapest. Axes along which x does not vary
+// take no room.
+func (f *fuser) store(x tensor) Operand {
+	if a, ok := x.access(); ok {
+		return Operand{x.typ(), a}
+	}
+	varying := slices.DeleteFunc(x.order(), func(axis int) bool {
+		return !slices.ContainsFunc(x.Accesses, func(a loop.Access) bool { return a.Strides[axis] != 0 })
+	})
+	return f.storeIn(x, varying)
+}
+
+// storeIn returns a new copy of x whose axes lie in this order.
+func (f *fuser) storeIn(x tensor, order []int) Operand {
+	a := loop.Dense(x.dtype(), x.Shape, order)
+	l := x.Clone()
+	l.Store(x.value, a)
+	f.emit(l.Reorder(order))
+	return Operand{x.typ(), a}
+}
+
+func (f *fuser) storeRowMajor(x tensor) Operand {
+	if a, ok := x.access(); ok && isRowMajor(a, x.Shape) {
+		return Operand{x.typ(), a}
+	}
+	return f.storeIn(x, loop.Span(len(x.Shape)))
+}
+
+// storing returns the loop that writes x to an access, in the order of that memory.
+func (x tensor) storing(to loop.Access) *loop.Loop {
+	l := x.Clone()
+	l.Store(x.value, to)
+	return l.Reorder(loop.MemoryOrder(l.Shape, loop.Span(len(l.Shape)), to))
+}
+
+func isRowMajor(a loop.Access, shape []int) bool {
+	for axis, stride := range backends.RowMajor(shape) {
+		if shape[axis] > 1 && a.Strides[axis] != stride {
+			return false
+		}
+	}
+	return true
+}
