@@ -1,11 +1,45 @@
-// Package cpu runs programs on the processor.
+// Package cpu runs programs on the processor. It is tapir's default device.
+//
+// It fuses a program into a few loops, generates vector code for their exact shapes, and runs them
+// on as many cores as GOMAXPROCS allows, in one arena of memory. Where there is no encoder for the
+// processor, or no executable memory, the same loops run in plain Go.
+//
+// TAPIR_ISA caps the instruction set that the default device uses: avx512, avx2 or none.
 package cpu
 
 import (
+	"fmt"
+	"os"
+
 	"github.com/tapir/tapir/backends"
-	"github.com/tapir/tapir/backends/reference"
+	"github.com/tapir/tapir/backends/cpu/internal/vec"
 )
 
-func init() {
-	backends.Register("cpu", func() (backends.Device, error) { return reference.Device{}, nil })
+func init() { backends.Register("cpu", func() (backends.Device, error) { return fromEnvironment() }) }
+
+type device struct{ isa vec.ISA }
+
+// New returns the device that uses an instruction set: "avx512", "avx2", or "none" for plain Go.
+// The empty string means the best that there is. It is an error if this program cannot run it.
+func New(isa string) (backends.Device, error) { return open(isa) }
+
+func open(name string) (device, error) {
+	var usable []vec.ISA
+	for isa := vec.None; isa <= vec.Best(); isa++ {
+		if isa.String() == name || name == "" && isa == vec.Best() {
+			return device{isa}, nil
+		}
+		usable = append(usable, isa)
+	}
+	return device{}, fmt.Errorf("instruction set %q cannot be used: this program, on this processor, has %v", name, usable)
 }
+
+func fromEnvironment() (device, error) {
+	d, err := open(os.Getenv("TAPIR_ISA"))
+	if err != nil {
+		return d, fmt.Errorf("TAPIR_ISA: %w", err)
+	}
+	return d, nil
+}
+
+func (device) Name() string { return "cpu" }

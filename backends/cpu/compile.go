@@ -1,0 +1,115 @@
+package cpu
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/tapir/tapir/backends"
+	"github.com/tapir/tapir/backends/cpu/internal/kernel"
+	"github.com/tapir/tapir/backends/cpu/internal/tiling"
+	"github.com/tapir/tapir/backends/internal/arena"
+	"github.com/tapir/tapir/backends/internal/fuse"
+	"github.com/tapir/tapir/backends/internal/loop"
+)
+
+// minParallelCycles is the least work that is worth sharing between cores.
+const minParallelCycles = 1 << 13
+
+// A compiler binds the steps of a schedule to kernels and to memory.
+type compiler struct {
+	device
+	*plan
+	offsets map[*loop.Buffer]int // in the arena
+}
+
+// A unit is what becomes one step of a plan: a stage of a loop, or else a node.
+type unit struct {
+	stage tiling.Stage
+	node  *fuse.Step
+}
+
+func (d device) Compile(p *backends.Program) (backends.Plan, error) {
+	schedule := fuse.Program(p, fuse.Target{
+		VectorBytes: tiling.VectorBytes(d.isa), MaxAccesses: kernel.MaxAccesses - 8, // tiling adds some
+		Fuses: kernel.Vectorizes, Strided: takesStrides,
+	})
+	var units []unit
+	touched := [][]*loop.Buffer{{schedule.Flags}}
+	tiler := tiling.New(d.isa)
+	for _, s := range schedule.Steps {
+		if s.Loop == nil {
+			units, touched = append(units, unit{node: s}), append(touched, s.Buffers())
+			continue
+		}
+		for _, stage := range tiler.Stages(s.Loop) {
+			var buffers []*loop.Buffer
+			for _, tile := range stage.Tiles {
+				buffers = tile.Buffers(buffers)
+			}
+			units, touched = append(units, unit{stage: stage}), append(touched, buffers)
+		}
+	}
+
+	c := compiler{device: d, plan: &plan{outputs: len(p.Outputs), requires: schedule.Requires}}
+	c.offsets, c.arenaBytes = arena.Place(append(touched, touched[0]))
+	c.flags = c.offsets[schedule.Flags]
+	for _, u := range units {
+		if u.node != nil {
+			c.steps = append(c.steps, c.nodeStep(u.node))
+			continue
+		}
+		s, err := c.loopStep(u.stage)
+		if err != nil {
+			return nil, err
+		}
+		c.steps = append(c.steps, s)
+	}
+	return c.plan, nil
+}
+
+func (c *compiler) loopStep(stage tiling.Stage) (step, error) {
+	s := &loopStep{}
+	for _, tile := range stage.Tiles {
+		k, err := kernel.Get(c.isa, tile.Task())
+		if err != nil {
+			return nil, err
+		}
+		l := launch{kernel: k, grid: tile.Shape[:tile.Grid], tasks: tile.Count(loop.Span(tile.Grid))}
+		l.strides = make([][]int, tile.Grid)
+		for i, a := range tile.Accesses {
+			// Generated code checks nothing, so a fault in planning must stop here.
+			if low, high := a.Extent(tile.Shape); low < 0 || high > a.Buffer.Len {
+				return nil, fmt.Errorf("internal error: a loop over %v reaches [%d, %d) in a buffer of %d", tile.Shape, low, high, a.Buffer.Len)
+			}
+			at := c.locate(a)
+			l.slots, l.offsets = append(l.slots, at.slot), append(l.offsets, at.offset)
+			for _, shift := range at.shifts {
+				shift.access = i
+				l.shifts = append(l.shifts, shift)
+			}
+			for axis := range l.strides {
+				l.strides[axis] = append(l.strides[axis], a.Strides[axis]*a.Buffer.DType.Size())
+			}
+		}
+		s.launches, s.tasks = append(s.launches, l), s.tasks+l.tasks
+	}
+	s.launches, s.parallel = slices.Clip(s.launches), s.tasks > 1 && stage.Cycles >= minParallelCycles
+	return s, nil
+}
+
+// locate returns where an access starts.
+func (c *compiler) locate(a loop.Access) location {
+	at := location{slot: arenaSlot, offset: c.offsets[a.Buffer]}
+	switch a.Buffer.Role {
+	case loop.Output:
+		at.slot = firstOutputSlot + a.Buffer.Index
+	case loop.Input:
+		at.slot = firstOutputSlot + c.outputs + a.Buffer.Index
+	}
+	size := a.Buffer.DType.Size()
+	at.offset += a.Offset * size
+	for _, s := range a.Shifts {
+		at.shifts = append(at.shifts, shift{start: c.locate(loop.Access{Buffer: s.Start}), stride: s.Stride * size, limit: s.Limit})
+	}
+	return at
+}

@@ -1,0 +1,207 @@
+package tiling
+
+import (
+	"slices"
+
+	"github.com/tapir/tapir/backends"
+	"github.com/tapir/tapir/backends/cpu/internal/kernel"
+	"github.com/tapir/tapir/backends/internal/loop"
+)
+
+// Sizes that the first two levels of cache hold with room to spare, on the processors in use.
+const (
+	nearBytes  = 32 << 10
+	panelBytes = 256 << 10
+)
+
+// The vector multiply-adds in one task. The most takes under 100 µs.
+const (
+	minTaskWork = 1 << 14
+	maxTaskWork = 1 << 18
+)
+
+// A register tile is rows of the result along one axis, each of some vectors.
+type registerTile struct{ axis, rows, vectors int }
+
+// product cuts up a product loop. Its columns are cut into panels as wide as a register tile.
+// A task runs one panel, which stays in the cache, down some rows.
+func (t *Tiler) product(l *loop.Loop, w *work) {
+	// An axis of size 1 is the last resort for the rows.
+	l = l.Remap(append([]loop.Part{{Size: 1}}, l.Parts(loop.Span(len(l.Shape)))...))
+	lanes, last := t.lanes(l), len(l.Shape)-1
+	tile := t.registerTile(l, lanes)
+	total := l.Len() / l.Shape[last] * ceilDiv(l.Shape[last], lanes)
+	w.Cycles += total / 2
+	taskWork := min(max(total/wantedTasks, minTaskWork), maxTaskWork)
+
+	// The axes become: batches, panels, rows, the tile's rows, reduced axes, columns.
+	_, b, _ := l.Product()
+	var batches, rows []int
+	for _, axis := range l.Axes(false) {
+		switch {
+		case axis == last || axis == tile.axis:
+		case l.Accesses[b].Strides[axis] != 0:
+			batches = append(batches, axis)
+		default:
+			rows = append(rows, axis)
+		}
+	}
+	rows = append(rows, tile.axis)
+	panels := l.Split(last, tile.vectors*lanes)
+	for i, panel := range panels {
+		panels[i] = panel.Reorder(slices.Concat(batches, []int{last}, rows, l.Axes(true), []int{last + 1}))
+	}
+	if t.needsPacking(l, l.Count(rows)/tile.rows, tile.vectors*lanes) {
+		t.pack(panels, lanes)
+	}
+	for _, panel := range panels {
+		for _, piece := range t.splitDepth(coalesceDepth(panel), len(batches)+1, w) {
+			perRow := piece.Count(piece.Axes(true)) * ceilDiv(piece.Shape[len(piece.Shape)-1], lanes)
+			kept := piece.Axes(false)
+			kept = kept[:len(kept)-1]
+			row := kept[len(kept)-1]
+			height := t.maxRows(piece, row, ceilDiv(piece.Shape[len(piece.Shape)-1], lanes))
+			w.tasks(kernel.Spec{Loop: piece, Rows: height}, 0, budget{kept, taskWork / perRow, func(axis int) int {
+				if axis == row {
+					return height
+				}
+				return 1
+			}})
+		}
+	}
+}
+
+// coalesceDepth joins the reduced axes that packing has made contiguous.
+func coalesceDepth(l *loop.Loop) *loop.Loop {
+	reduced, all := l.Axes(true), l.Parts(loop.Span(len(l.Shape)))
+	return l.Remap(slices.Concat(all[:reduced[0]], l.Joined(reduced), all[len(all)-1:]))
+}
+
+// splitDepth cuts the reduced axes of a panel if it would not fit in the cache. That also makes
+// many tasks of a small result with a long sum, such as a convolution's weight gradient.
+func (t *Tiler) splitDepth(l *loop.Loop, outer int, w *work) []*loop.Loop {
+	a, b, _ := l.Product()
+	reduced, width := l.Axes(true), l.Shape[len(l.Shape)-1]
+	depth := panelBytes / max(width*l.Accesses[b].Buffer.DType.Size(), t.vectorBytes)
+	// The partial results must not outgrow the factors.
+	factors, results := l.Accesses[a].Distinct(l.Shape)+l.Accesses[b].Distinct(l.Shape), l.Count(l.Axes(false))
+	depth = max(depth, ceilDiv(l.Count(reduced), max(factors/results, 1)))
+	at, chunk, ok := budget{reduced, depth, single}.cut(l)
+	if !ok {
+		return []*loop.Loop{l}
+	}
+	pieces, total := l.SplitReduction(reduced[at], chunk)
+	w.totals = append(w.totals, total)
+	for i, piece := range pieces {
+		all := loop.Span(len(piece.Shape))
+		parts := all[reduced[0] : reduced[at]+1]
+		pieces[i] = piece.Reorder(slices.Concat(all[:outer-1], parts, all[outer-1:reduced[0]], all[reduced[at]+1:]))
+	}
+	return pieces
+}
+
+// registerTile returns the tile that takes the fewest cycles.
+func (t *Tiler) registerTile(l *loop.Loop, lanes int) (best registerTile) {
+	_, b, _ := l.Product()
+	last := len(l.Shape) - 1
+	vectors, depth := ceilDiv(l.Shape[last], lanes), l.Count(l.Axes(true))
+	var lowest float64
+	for _, axis := range slices.Backward(l.Axes(false)) {
+		if axis == last || l.Accesses[b].Strides[axis] != 0 {
+			continue
+		}
+		for width := min(vectors, t.registers/4); width > 0; width-- {
+			cycles := func(width int) (sum float64) {
+				if width == 0 {
+					return 0
+				}
+				for _, band := range kernel.Bands(l.Shape[axis], t.maxRows(l, axis, width)) {
+					sum += float64(band.Count) * tileCycles(band.Height, width, depth*width*t.vectorBytes > nearBytes)
+				}
+				return sum / float64(l.Shape[axis])
+			}
+			if c := float64(vectors/width)*cycles(width) + cycles(vectors%width); best.rows == 0 || c < lowest {
+				best, lowest = registerTile{axis, t.maxRows(l, axis, width), width}, c
+			}
+		}
+	}
+	return best
+}
+
+// tileCycles estimates one step of a tile, on a core that starts two multiply-adds and two loads
+// in a cycle and finishes one in four. A far panel is read from the second level of cache.
+func tileCycles(rows, vectors int, far bool) float64 {
+	loads := float64(rows + vectors)
+	if far {
+		loads += float64(vectors)
+	}
+	const loadPenalty = 0.1 // loads slow the tile a little even where they do not bound it
+	return max(float64(rows*vectors)/2, loads/2, 4) + loadPenalty*loads
+}
+
+// maxRows returns the height of the tallest tile of this width.
+func (t *Tiler) maxRows(l *loop.Loop, axis, vectors int) int {
+	a, _, _ := l.Product()
+	rows := (t.registers - vectors - 1) / vectors
+	// Rows that are a multiple of a page apart compete for one set of the cache, which has 8 to 12 ways.
+	if stride := l.Accesses[a].Strides[axis] * l.Accesses[a].Buffer.DType.Size(); stride%2048 == 0 {
+		rows = min(rows, 8)
+	}
+	return min(rows, 16)
+}
+
+// needsPacking reports whether the second factor should be copied into contiguous panels, given how
+// many tiles will read each.
+func (t *Tiler) needsPacking(l *loop.Loop, reuse, width int) bool {
+	_, index, _ := l.Product()
+	b, reduced := l.Accesses[index], l.Axes(true)
+	if b.Strides[len(l.Shape)-1] != 1 {
+		return true
+	}
+	// A panel whose rows lie far apart, above all by a power of two, uses only part of the caches.
+	step := b.Strides[reduced[len(reduced)-1]]
+	stride := max(step, -step) * b.Buffer.DType.Size()
+	span := stride * l.Count(reduced)
+	return reuse >= 4 && step != width && (stride%1024 == 0 && span > panelBytes || stride >= 1024 && span > 4*panelBytes)
+}
+
+// A packing is a copy of a factor that later products can use too.
+type packing struct {
+	shape    []int
+	from, to loop.Access
+}
+
+// pack adds the stage that copies the second factor of each loop, and makes the loops use the copies.
+func (t *Tiler) pack(panels []*loop.Loop, lanes int) {
+	var copies []*loop.Loop
+	for i, l := range panels {
+		_, index, _ := l.Product()
+		b, last := l.Accesses[index], len(l.Shape)-1
+		axes := slices.DeleteFunc(loop.Span(len(l.Shape)), func(axis int) bool { return b.Strides[axis] == 0 && axis != last })
+		source := loop.Copy(l.Shape, b, b).Reorder(axes)
+		p := packing{shape: source.Shape, from: source.Accesses[0]}
+		known := t.packed[b.Buffer]
+		if at := slices.IndexFunc(known, func(q packing) bool { return slices.Equal(q.shape, p.shape) && q.from.Equal(p.from) }); at >= 0 {
+			p = known[at]
+		} else {
+			padded := slices.Clone(p.shape)
+			padded[len(padded)-1] = ceilDiv(l.Shape[last], lanes) * lanes
+			p.to = loop.Dense(b.Buffer.DType, padded, loop.Span(len(padded)))
+			copies = append(copies, loop.Copy(p.shape, p.from, p.to))
+			if b.Buffer.Role == loop.Input {
+				t.packed[b.Buffer] = append(known[max(len(known)-maxPackings, 0):], p)
+			}
+		}
+		to := p.to.With(make([]int, len(l.Shape)))
+		for j, axis := range axes {
+			to.Strides[axis] = p.to.Strides[j]
+		}
+		load := l.Load(to)
+		l.Code[slices.IndexFunc(l.Code, func(in loop.Instr) bool { return in.Op == backends.Contract })].In[1] = load
+		panels[i] = l.Prune(loop.All)
+	}
+	t.add(copies...)
+}
+
+// maxPackings is how many copies of one buffer are remembered.
+const maxPackings = 8

@@ -1,0 +1,103 @@
+package cpu
+
+import (
+	"slices"
+
+	"github.com/tapir/tapir/backends"
+	"github.com/tapir/tapir/backends/cpu/internal/kernel"
+	"github.com/tapir/tapir/backends/cpu/internal/workers"
+	"github.com/tapir/tapir/internal/align"
+	"github.com/tapir/tapir/internal/pool"
+)
+
+type plan struct {
+	steps      []step
+	outputs    int
+	arenaBytes int
+	flags      int   // their offset in the arena
+	requires   []int // the node that each flag belongs to
+}
+
+// A step is a part of a plan that must be done before the next begins.
+type step interface {
+	run(r *run) *backends.Fault
+}
+
+// A run is the memory of one call of a plan. Runs are shared by all plans.
+type run struct {
+	arena   []byte
+	memory  [][]byte // by slot: the arena, the outputs, the inputs
+	scratch scratch
+	loops   loopJob
+	node    nodeJob
+}
+
+const (
+	arenaSlot = iota
+	firstOutputSlot
+)
+
+// scratch is the working memory of one goroutine.
+type scratch struct {
+	kernel.Scratch
+	offsets [kernel.MaxAccesses]int
+}
+
+var (
+	// Runs with large arenas are kept apart, so that small plans do not keep those alive.
+	smallRuns, largeRuns pool.Pool[run]
+	helpers              workers.Pool[scratch]
+)
+
+const maxSmallArena = 1 << 20
+
+func (p *plan) Run(inputs, outputs [][]byte) error {
+	runs := &smallRuns
+	if p.arenaBytes > maxSmallArena {
+		runs = &largeRuns
+	}
+	r := runs.Get()
+	if len(r.arena) < p.arenaBytes {
+		r.arena = align.Bytes(p.arenaBytes)
+	}
+	r.memory = append(append(append(r.memory[:0], r.arena), outputs...), inputs...)
+	fault := p.execute(r)
+	clear(r.memory)
+	runs.Put(r)
+	if fault != nil {
+		return fault
+	}
+	return nil
+}
+
+func (p *plan) execute(r *run) *backends.Fault {
+	flags := kernel.Elements[uint32](r.arena[p.flags:][:4*len(p.requires)])
+	clear(flags)
+	for _, s := range p.steps {
+		if fault := s.run(r); fault != nil {
+			return fault
+		}
+	}
+	if i := slices.IndexFunc(flags, func(flag uint32) bool { return flag != 0 }); i >= 0 {
+		return &backends.Fault{Node: p.requires[i]}
+	}
+	return nil
+}
+
+// A location is a place in a run's memory.
+type location struct {
+	slot, offset int
+	shifts       []shift
+}
+
+// A shift is the part of an offset that a slice's start decides.
+type shift struct {
+	start         location
+	stride, limit int
+	access        int // which of a launch's offsets it moves
+}
+
+func (s *shift) bytes(memory [][]byte) int {
+	start := backends.Int64.Load(memory[s.start.slot][s.start.offset:], 0)
+	return int(min(uint64(start), uint64(s.limit))) * s.stride
+}
