@@ -1,10 +1,15 @@
 package main
 
 import (
+	"cmp"
 	"os"
+	"runtime"
 	"strconv"
 	"strings"
 )
+
+// processorName returns the processor's model, or its architecture where the system does not tell.
+func processorName() string { return cmp.Or(procField("/proc/cpuinfo", "model name"), runtime.GOARCH) }
 
 // peakMemoryMB returns the most memory that this process has had resident, or 0 on a system other
 // than Linux. Getrusage would count the memory of the parent process, such as `go run`, too.

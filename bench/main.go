@@ -1,7 +1,10 @@
 // Bench times tapir, alone or against other frameworks.
 //
 //	go run ./bench step [-seconds N] WORKLOAD
+//	go run ./bench matmul [-seconds N]
+//	go run ./bench compare [-peers A,B] [-rounds N] [-seconds N] [WORKLOAD...]
 //
+// Compare runs the peers that peers/install.sh has put in the folder named by TAPIR_PEERS.
 // Flags may come before or after the workloads. Give a command -h to list its flags.
 package main
 
@@ -16,7 +19,9 @@ import (
 )
 
 var commands = map[string]func(out io.Writer, args []string) error{
-	"step": stepCommand,
+	"step":    stepCommand,
+	"matmul":  matmulCommand,
+	"compare": compareCommand,
 }
 
 func main() {

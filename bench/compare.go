@@ -1,0 +1,89 @@
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"log"
+	"os"
+	"strings"
+
+	"github.com/tapir/tapir/bench/internal/workloads"
+)
+
+// compareCommand times tapir and its peers, and prints a table in Markdown.
+func compareCommand(out io.Writer, args []string) error {
+	flags := flag.NewFlagSet("compare", flag.ExitOnError)
+	chosen := flags.String("peers", "", "some of "+strings.Join(peerNames(), ",")+" (default: all in $TAPIR_PEERS)")
+	rounds := flags.Int("rounds", 3, "how many times to run each program")
+	seconds := flags.Float64("seconds", 2, "how long to time steps for, in each run")
+	names := parse(flags, args)
+	if len(names) == 0 {
+		names = workloads.Names()
+	}
+	for _, name := range names {
+		if _, err := workloads.Find(name); err != nil {
+			return err
+		}
+	}
+	if *rounds < 1 {
+		return fmt.Errorf("-rounds is %d, and must be at least 1", *rounds)
+	}
+	programs, err := findPeers(os.Getenv("TAPIR_PEERS"), strings.FieldsFunc(*chosen, func(r rune) bool { return r == ',' }))
+	if err != nil {
+		return err
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	folder, err := os.MkdirTemp("", "tapir-bench")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(folder) }()
+	if err := os.CopyFS(folder, scripts); err != nil {
+		return err
+	}
+
+	programs = append([]program{{"tapir", self, []string{"step"}}}, programs...)
+	var contests []contest
+	var failures error
+	for _, name := range names {
+		c, err := takeTurns(programs, folder, name, *rounds, *seconds)
+		contests, failures = append(contests, c), errors.Join(failures, err)
+	}
+	if _, err := fmt.Fprintf(out, "%s\nEach figure is the best of %d runs of %g s; a step's time is its run's median.\n\n",
+		table(contests), *rounds, *seconds); err != nil {
+		return err
+	}
+	// The product comes last: a peer's peak memory counts what this process had when it started the peer.
+	return errors.Join(failures, matmulCommand(out, []string{"-seconds", fmt.Sprint(*seconds)}))
+}
+
+// takeTurns runs the programs one after another in each round, so that a machine whose speed
+// drifts is fair to all. A program that fails is left out of later rounds.
+func takeTurns(programs []program, folder, workload string, rounds int, seconds float64) (c contest, failures error) {
+	c = contest{workload, make([]entry, len(programs))}
+	for round := range rounds {
+		for i, p := range programs {
+			e := &c.entries[i]
+			if e.failed {
+				continue
+			}
+			m, err := p.run(folder, workload, seconds)
+			if e.name, e.failed = p.name, err != nil; e.failed {
+				failures = errors.Join(failures, err)
+				continue
+			}
+			log.Printf("%s, round %d: %s %.4g ms", workload, round+1, p.name, m.StepMS)
+			if round > 0 {
+				m.StepMS, m.FirstStepMS = min(m.StepMS, e.StepMS), min(m.FirstStepMS, e.FirstStepMS)
+				m.PeakRSSMB = min(m.PeakRSSMB, e.PeakRSSMB)
+			}
+			e.measurement = m
+		}
+	}
+	return c, failures
+}
