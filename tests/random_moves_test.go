@@ -14,7 +14,7 @@ import (
 var moves = []func(b *builder, v *value) *value{
 	arithmetic, arithmetic, arithmetic, arithmetic, withNumber, smooth, smooth, kink, kink, choose, choose, convert,
 	reduce, reduce, reduce, normalize, product, product, convolve, pool,
-	permute, permute, reshape, reshape, expand, slice, slice, flip, concat, begin,
+	permute, permute, reshape, reshape, expand, slice, slice, flip, concat, pad, index, begin,
 }
 
 type named[F any] struct {
@@ -295,4 +295,34 @@ func concat(b *builder, v *value) *value {
 	}
 	format := fmt.Sprint("Concat(", axis, strings.Repeat(", %v", len(pieces)), ")")
 	return b.apply(format, size, func(x []T) T { return ops.Concat(axis, x...) }, pieces...)
+}
+
+func pad(b *builder, v *value) *value {
+	if v.Rank() == 0 || volume(v.Shape()...) > maxLen/8 {
+		return nil
+	}
+	var counts []int
+	for range 2 * b.between(1, min(v.Rank(), 2)) {
+		counts = append(counts, oneOf(b, 0, 1, 1, 2))
+	}
+	fill := b.between(0, 1)
+	y := b.unary("PadConstant", v, v.size, func(x T) T { return ops.PadConstant(x, fill, counts...) }, fill, counts)
+	if y.Len() > maxLen {
+		return nil
+	}
+	return y
+}
+
+// index picks slices of v by computed indices, with repeats, so its gradient is a scattered sum.
+func index(b *builder, v *value) *value {
+	if v.Rank() == 0 || v.Len() == 0 {
+		return nil
+	}
+	axis := b.between(0, v.Rank()-1)
+	size := v.Dim(axis)
+	places := b.unary("spread", b.input([]int{b.length(size)}, graph.Int64), float64(size), func(x T) T {
+		return ops.Minimum(ops.Mul(ops.Abs(x), size/4+1), size-1)
+	}, size)
+	format := fmt.Sprintf("IndexSelect(%%v, %d, %%v)", axis)
+	return b.apply(format, v.size, func(x []T) T { return ops.IndexSelect(x[0], axis, x[1]) }, v, places)
 }
