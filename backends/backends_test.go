@@ -23,7 +23,7 @@ func Example() {
 	})
 	squares := make([]byte, 2)
 	err := plan.Run([][]byte{{3, 4}}, [][]byte{squares})
-	fmt.Println(squares, err)
+	fmt.Printf("%d %v\n", squares, err)
 	// Output: [9 16] <nil>
 }
 
@@ -101,7 +101,8 @@ func TestAReshapedViewReadsTheSameElements(t *testing.T) {
 		shape := rapid.SliceOfN(rapid.SampledFrom([]int{1, 2, 3, 4, 6}), 0, 4).Draw(t, "shape")
 		var to []int
 		for left := (backends.Type{Shape: shape}).Len(); left > 1; left /= to[len(to)-1] {
-			to = append(to, rapid.SampledFrom([]int{2, 3, 4, 6, 1, left}).Filter(func(n int) bool { return left%n == 0 }).Draw(t, "size"))
+			divides := func(n int) bool { return left%n == 0 }
+			to = append(to, rapid.SampledFrom([]int{2, 3, 4, 6, 1, left}).Filter(divides).Draw(t, "size"))
 		}
 		strides := backends.RowMajor(shape)
 		_, _, ok := backends.View(backends.Reshape, nil, shape, strides, to)

@@ -47,12 +47,13 @@ func TestStepsMatchPyTorch(t *testing.T) {
 		options options
 		want    [][]float64
 	}{
-		"SGD":                {optim.NewSGD, nil, [][]float64{{0.8, -1.6}, {0.64, -1.28}}},
-		"momentum":           {optim.NewSGD, options{momentum}, [][]float64{{0.8, -1.6}, {0.46, -0.92}}},
-		"Nesterov":           {optim.NewSGD, options{momentum, optim.Nesterov()}, [][]float64{{0.62, -1.24}, {0.2224, -0.4448}}},
-		"decay":              {optim.NewSGD, options{decay}, [][]float64{{0.75, -1.5}, {0.5625, -1.125}}},
-		"Nesterov and decay": {optim.NewSGD, options{optim.Nesterov(), momentum, decay}, [][]float64{{0.525, -1.05}, {0.073125, -0.14625}}},
-		"Adam":               {optim.NewAdam, nil, adamSteps},
+		"SGD":      {optim.NewSGD, nil, [][]float64{{0.8, -1.6}, {0.64, -1.28}}},
+		"momentum": {optim.NewSGD, options{momentum}, [][]float64{{0.8, -1.6}, {0.46, -0.92}}},
+		"Nesterov": {optim.NewSGD, options{momentum, optim.Nesterov()}, [][]float64{{0.62, -1.24}, {0.2224, -0.4448}}},
+		"decay":    {optim.NewSGD, options{decay}, [][]float64{{0.75, -1.5}, {0.5625, -1.125}}},
+		"Nesterov and decay": {optim.NewSGD, options{optim.Nesterov(), momentum, decay},
+			[][]float64{{0.525, -1.05}, {0.073125, -0.14625}}},
+		"Adam": {optim.NewAdam, nil, adamSteps},
 		"Adam with options": {optim.NewAdam, options{decay, optim.Betas(0.5, 0.75), optim.Epsilon(0.1)},
 			[][]float64{{0.9038461538461539, -1.9019607843137254}, {0.8089518139512585, -1.8044773031622576}}},
 	} {

@@ -128,8 +128,12 @@ func TestLaw2TensorsNeverChange(t *testing.T) {
 func TestLaw3AFailedStepChangesNothing(t *testing.T) {
 	unbroken, r := smallTrainer(1), smallTrainer(1)
 	for cause, f := range map[string]func(t *graph.Tape) T{
-		"the labels must have shape [3]":          func(t *graph.Tape) T { return ops.CrossEntropy(r.logits(t), ops.Slice(r.labels, 0, 0, 2)) },
-		"label 10 is out of range for 10 classes": func(t *graph.Tape) T { return ops.CrossEntropy(r.logits(t), graph.New([]int{0, 10, 1})) },
+		"the labels must have shape [3]": func(t *graph.Tape) T {
+			return ops.CrossEntropy(r.logits(t), ops.Slice(r.labels, 0, 0, 2))
+		},
+		"label 10 is out of range for 10 classes": func(t *graph.Tape) T {
+			return ops.CrossEntropy(r.logits(t), graph.New([]int{0, 10, 1}))
+		},
 
 		"the loss is not finite":      func(t *graph.Tape) T { return ops.Mul(r.loss(t), math.NaN()) },
 		"the loss is not finite (":    func(t *graph.Tape) T { return ops.Add(r.loss(t), math.Inf(1)) },
@@ -179,9 +183,15 @@ func TestLaw5ErrorsNameTheOpTheShapesAndTheLine(t *testing.T) {
 	here := func(x T) T { _, _, line, _ = runtime.Caller(1); return x }
 	r := smallTrainer(1)
 	for start, f := range map[string]func(t *graph.Tape) T{
-		"MatMul(float32[3 10], float32[12 3]): ":  func(t *graph.Tape) T { return ops.MatMul(here(r.logits(t)), ops.Ones(graph.Float32, 12, 3)) },
-		"CrossEntropy(float32[3 10], int64[3]): ": func(t *graph.Tape) T { return ops.CrossEntropy(here(r.logits(t)), graph.New([]int{0, -1, 0})) },
-		"Linear(float32[3 10], float32[1 2], ":    func(t *graph.Tape) T { return layers.NewLinear(2, 1).Forward(t, here(r.logits(t))) },
+		"MatMul(float32[3 10], float32[12 3]): ": func(t *graph.Tape) T {
+			return ops.MatMul(here(r.logits(t)), ops.Ones(graph.Float32, 12, 3))
+		},
+		"CrossEntropy(float32[3 10], int64[3]): ": func(t *graph.Tape) T {
+			return ops.CrossEntropy(here(r.logits(t)), graph.New([]int{0, -1, 0}))
+		},
+		"Linear(float32[3 10], float32[1 2], ": func(t *graph.Tape) T {
+			return layers.NewLinear(2, 1).Forward(t, here(r.logits(t)))
+		},
 	} {
 		_, fromRun := graph.Run(f)
 		_, fromStep := r.opt.Step(f)
@@ -206,7 +216,8 @@ func TestLaw6SameSeedSameBits(t *testing.T) {
 		runtime.GOMAXPROCS(threads)
 		r := newTrainer(1, 33, 12, 8)
 		long := ops.Rand(nil, graph.Float32, 301, 1001)
-		sums := mapped([]T{ops.Sum(long), ops.Sum(long, 0), ops.Sum(long, 1), ops.MatMul(ops.Flatten(long, 0), ops.Flatten(long, 0))}, elements)
+		sums := mapped([]T{ops.Sum(long), ops.Sum(long, 0), ops.Sum(long, 1),
+			ops.MatMul(ops.Flatten(long, 0), ops.Flatten(long, 0))}, elements)
 		return append(append(sums, r.train(t, 2)), r.state()...)
 	}
 	want := train(1)
@@ -221,7 +232,9 @@ func TestLaw7PyTorchsMeaning(t *testing.T) {
 	assert.Equal(t, []string{"weight", "bias"}, mapped(layers.Vars(conv), func(v layers.NamedVar) string { return v.Path }))
 	assert.Equal(t, graph.Type{DType: graph.Float32, Shape: []int{50, 4, 5, 5}}, conv.Weight.Type())
 	assert.InDelta(t, 0.1, ops.Max(ops.Abs(conv.Weight.Value())).Item(), 1e-3, "uniform within 1/√fan-in")
-	assert.Equal(t, []int{2, 50, 2, 3}, mustRun(t, func(t *graph.Tape) T { return conv.Forward(t, ops.Ones(graph.Float32, 2, 4, 6, 7)) }).Shape())
+	assert.Equal(t, []int{2, 50, 2, 3}, mustRun(t, func(t *graph.Tape) T {
+		return conv.Forward(t, ops.Ones(graph.Float32, 2, 4, 6, 7))
+	}).Shape())
 	assert.Equal(t, []int{2, 3}, layers.NewLinear(3, 2).Weight.Type().Shape)
 	assert.Equal(t, graph.Float32, ops.Mul(graph.New([]float32{1}), graph.Scalar(0.1)).DType())
 

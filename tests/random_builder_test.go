@@ -77,7 +77,9 @@ func (b *builder) finish() {
 		if weighted {
 			weight := b.input(v.Shape(), v.DType())
 			weight.varies = false
-			b.terms = append(b.terms, b.apply("Sum(Mul(%v, %v))", 1, func(x []T) T { return ops.Sum(ops.Mul(x[0], x[1])) }, v, weight))
+			b.terms = append(b.terms, b.apply("Sum(Mul(%v, %v))", 1, func(x []T) T {
+				return ops.Sum(ops.Mul(x[0], x[1]))
+			}, v, weight))
 		}
 	}
 	b.readAt = b.between(0, 10*len(b.values))
@@ -180,7 +182,9 @@ func (b *builder) tamed(v *value) *value {
 	case v.size <= maxOperand:
 		return v
 	case v.exact:
-		return b.unary("wrap", b.floating(v), 4, func(x T) T { return ops.Sub(ops.Sub(x, ops.Mul(ops.Floor(ops.Mul(x, 0.125)), 8)), 4) })
+		return b.unary("wrap", b.floating(v), 4, func(x T) T {
+			return ops.Sub(ops.Sub(x, ops.Mul(ops.Floor(ops.Mul(x, 0.125)), 8)), 4)
+		})
 	}
 	scale := math.Exp2(-math.Ceil(math.Log2(v.size / 4)))
 	return b.unary("Mul", v, 4, func(x T) T { return ops.Mul(x, scale) }, scale)

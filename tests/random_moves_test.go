@@ -128,7 +128,8 @@ func reduce(b *builder, v *value) *value {
 	type op = named[func(T, ...int) T]
 	switch kind := b.between(0, 9); {
 	case kind < 3 && count > 0:
-		return apply(b.kinked(v)[0], v.size, op{"Max", ops.Max}, op{"MaxKeep", ops.MaxKeep}, op{"Min", ops.Min}, op{"MinKeep", ops.MinKeep})
+		return apply(b.kinked(v)[0], v.size,
+			op{"Max", ops.Max}, op{"MaxKeep", ops.MaxKeep}, op{"Min", ops.Min}, op{"MinKeep", ops.MinKeep})
 	case kind == 3 && count > 0:
 		y := apply(b.floating(v), v.size+math.Log(float64(count)), op{"MeanKeep", ops.MeanKeep}, op{"LogSumExp", ops.LogSumExp})
 		y.exact = false

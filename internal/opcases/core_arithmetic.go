@@ -36,12 +36,15 @@ func init() {
 			row(op.name+"/scalar", op.f, torch, op.a(), op.b(3)),
 			row(op.name+"/empty", op.f, torch, op.a(0), op.b(1)),
 			row(op.name+"/integers", op.f, torch, integers(-3, 4)(19).as(graph.Int32), integers(1, 4)(19)),
-			row(op.name+"/special", op.f, torch, literal(-inf, -2, 0, 1, inf, nan).shaped(6, 1), literal(-inf, -2, 0, 1, inf, nan)).noGradient(),
+			row(op.name+"/special", op.f, torch,
+				literal(-inf, -2, 0, 1, inf, nan).shaped(6, 1), literal(-inf, -2, 0, 1, inf, nan)).noGradient(),
 		)
 	}
 	number := func(name string, f func(T) T, torch string, x Input) Case { return row(name+"/number", f, torch, x) }
 	group("core_arithmetic",
-		timed("Add/bias", ops.Add[T, T], "x[0] + x[1]", func(n int) in { return in{normal(n/side(n, 2), side(n, 2)), normal(side(n, 2))} }),
+		timed("Add/bias", ops.Add[T, T], "x[0] + x[1]", func(n int) in {
+			return in{normal(n/side(n, 2), side(n, 2)), normal(side(n, 2))}
+		}),
 		row("Add/one element", ops.Add[T, T], "x[0] + x[1]", normal(3, 1), normal(1)),
 		row("Add/bools", ops.Add[T, T], "x[0] + x[1]", bools(9), bools(9)),
 		row("Add/wraps", ops.Add[T, T], "x[0] + x[1]", below(256)(9).as(graph.Uint8), below(256)(9).as(graph.Uint8)),
