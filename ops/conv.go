@@ -1,26 +1,43 @@
 package ops
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/tapir/tapir/backends"
 	"github.com/tapir/tapir/graph"
 )
 
-var conv2DOp, convInputOp, convWeightOp *graph.Op
+var (
+	convOps                   [maxSpatialAxes]*graph.Op // by the number of spatial axes, less one
+	convInputOp, convWeightOp *graph.Op
+)
+
+// Conv1D is [Conv2D] with one spatial axis.
+func Conv1D(x, weight graph.Tensor, options ...Option) graph.Tensor {
+	return convolve(1, x, weight, options)
+}
 
 // Conv2D slides weight, of shape [out in/groups height width], over x, of shape
 // [batch in height width] or [in height width]. As in PyTorch, the weight is not flipped.
 // Its options are [Stride], [Padding], [Dilation], [Groups] and [Bias].
 func Conv2D(x, weight graph.Tensor, options ...Option) graph.Tensor {
-	return convolve(conv2DOp, 2, x, weight, options)
+	return convolve(2, x, weight, options)
+}
+
+// Conv3D is [Conv2D] with three spatial axes.
+func Conv3D(x, weight graph.Tensor, options ...Option) graph.Tensor {
+	return convolve(3, x, weight, options)
 }
 
 // ConvWeightShape returns the shape of the weight of a convolution over this many spatial axes.
-// It heeds the options [Kernel] and [Groups].
+// It heeds the options [Kernel] and [Groups]. For a transposed convolution, swap in and out.
 func ConvWeightShape(axes, in, out, kernel int, options ...Option) []int {
+	if axes < 1 || axes > maxSpatialAxes {
+		graph.Fail("Conv", nil, "there must be 1 to %d spatial axes, not %d", maxSpatialAxes, axes)
+	}
+	optionList(options).only("Conv", kernelSetting, strideSetting, paddingSetting, outputPaddingSetting, dilationSetting, groupsSetting)
 	s := parseOptions("Conv", axes, append([]Option{Kernel(kernel)}, options...))
-	s.forbid(biasSetting)
 	groups := s.values[groupsSetting][0]
 	if in < 1 || out < 1 || in%groups != 0 || out%groups != 0 {
 		graph.Fail("Conv", nil, "%d input and %d output channels do not make %d groups", in, out, groups)
@@ -28,34 +45,46 @@ func ConvWeightShape(axes, in, out, kernel int, options ...Option) []int {
 	return append([]int{out, in / groups}, s.values[kernelSetting][:axes]...)
 }
 
-func convolve(op *graph.Op, axes int, x, weight graph.Tensor, options []Option) graph.Tensor {
-	name := op.Def().Name
-	if x.Rank() == axes+1 {
-		return Select(convolve(op, axes, Unsqueeze(x, 0), weight, options), 0, 0)
+func convolve(axes int, x, weight graph.Tensor, options optionList) graph.Tensor {
+	op := convOps[axes-1]
+	options.only(op.Def().Name, kernelSetting, strideSetting, paddingSetting, dilationSetting, groupsSetting, biasSetting)
+	s := convSettings(op.Def().Name, axes, x, weight, options)
+	return applyConv(op, s.appendAttr(make([]int, 0, 16)), x, weight, options.tensor(biasSetting))
+}
+
+func convSettings(op string, axes int, x, weight graph.Tensor, options optionList) settings {
+	if x.Rank() != axes+2 && x.Rank() != axes+1 || weight.Rank() != axes+2 {
+		graph.Fail(op, []graph.Tensor{x, weight}, "the input and the weight must have rank %d", axes+2)
 	}
-	if x.Rank() != axes+2 || weight.Rank() != axes+2 {
-		graph.Fail(name, []graph.Tensor{x, weight}, "the input and the weight must have rank %d", axes+2)
-	}
-	s := parseOptions(name, axes, options)
+	s := parseOptions(op, axes, options)
 	for axis := range axes {
 		size, stated := weight.Dim(2+axis), &s.values[kernelSetting][axis]
 		if size == 0 || s.given[kernelSetting] && size != *stated {
-			graph.Fail(name, []graph.Tensor{x, weight}, "the weight's kernel is empty, or not the one that Kernel gives")
+			graph.Fail(op, []graph.Tensor{x, weight}, "the weight's kernel is empty, or not the one that Kernel gives")
 		}
 		*stated = size
 	}
-	attr := s.appendAttr(make([]int, 0, 16))
-	if s.bias.Defined() {
-		return op.Apply(attr, x, weight, s.bias)
+	return s
+}
+
+// applyConv applies a convolution to an input that may lack the batch axis, and a bias that may be absent.
+func applyConv(op *graph.Op, attr []int, x, weight, bias graph.Tensor) graph.Tensor {
+	switch {
+	case x.Rank() < weight.Rank():
+		return Select(applyConv(op, attr, Unsqueeze(x, 0), weight, bias), 0, 0)
+	case bias.Defined():
+		return op.Apply(attr, x, weight, bias)
 	}
 	return op.Apply(attr, x, weight)
 }
 
 func init() {
-	conv2DOp = composite("Conv2D", convolution, convolutionGrad)
+	for i := range convOps {
+		convOps[i] = composite(fmt.Sprintf("Conv%dD", i+1), convolution, convolutionGrad)
+	}
 	convInputOp = composite("ConvInputGrad", func(attr []int, in []graph.Tensor) graph.Tensor {
 		return parseGeometry(attr).inputGrad(in[0], in[1], in[2])
-	}, nil)
+	}, convInputGrad)
 	convWeightOp = composite("ConvWeightGrad", func(attr []int, in []graph.Tensor) graph.Tensor {
 		return parseGeometry(attr).weightGrad(in[0], in[1], in[2])
 	}, nil)
@@ -85,6 +114,17 @@ func convolutionGrad(n graph.Node, i int, dy graph.Tensor) graph.Tensor {
 		return convWeightOp.Apply(n.Attr(), n.In(0), n.In(1), dy)
 	}
 	return Sum(dy, []int{0, 2, 3, 4}[:dy.Rank()-1]...)
+}
+
+// convInputGrad is the rule of convInputOp, whose adjoint is the convolution itself.
+func convInputGrad(n graph.Node, i int, dy graph.Tensor) graph.Tensor {
+	switch i {
+	case 0:
+		return graph.Tensor{}
+	case 1:
+		return convWeightOp.Apply(n.Attr(), dy, n.In(1), n.In(2))
+	}
+	return convOps[dy.Rank()-3].Apply(n.Attr(), dy, n.In(1))
 }
 
 // A convolution and both its gradients are contractions of two of three factors (input windows,

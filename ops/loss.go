@@ -1,76 +1,158 @@
 package ops
 
 import (
-	"fmt"
-	"slices"
+	"math"
 
 	"github.com/tapir/tapir/graph"
 )
 
-var crossEntropyOp, bceWithLogitsOp, mseOp, checkLabelOp *graph.Op
+var mseOp, l1Op, huberOp, bceWithLogitsOp, klDivOp, diceOp *graph.Op
 
-// ignoredLabel marks an example that counts for nothing, as it does in PyTorch.
-const ignoredLabel = -100
+// MSE returns the mean of (x - y)². The shapes must be equal: a loss does not broadcast.
+// Every loss takes the options [SumReduction], [BatchMeanReduction] and [NoReduction].
+func MSE(x, y graph.Tensor, options ...Option) graph.Tensor {
+	return mseOp.Apply([]int{reductionOf("MSE", options, reductionSetting)}, x, y)
+}
 
-// CrossEntropy returns the mean of -LogSoftmax(logits) at the labels. The logits have shape
-// [batch classes ...] or [classes], and the integer labels have that shape without the classes.
-// A label of -100 is ignored, and any other that is not a class is an error.
-func CrossEntropy(logits, labels graph.Tensor) graph.Tensor {
-	return crossEntropyOp.Apply(nil, logits, labels)
+// L1 returns the mean of |x - y|.
+func L1(x, y graph.Tensor, options ...Option) graph.Tensor {
+	return l1Op.Apply([]int{reductionOf("L1", options, reductionSetting)}, x, y)
+}
+
+// Huber returns the mean of (x - y)²/2, continued in a straight line where |x - y| is more than
+// delta. PyTorch's default for delta is 1.
+func Huber(x, y graph.Tensor, delta float64, options ...Option) graph.Tensor {
+	if !(delta > 0) {
+		graph.Fail("Huber", []graph.Tensor{x, y}, "delta %v is not positive", delta)
+	}
+	return huberOp.Apply([]int{reductionOf("Huber", options, reductionSetting)}, x, y, graph.Scalar(delta))
 }
 
 // BCEWithLogits returns the mean binary cross-entropy of Sigmoid(logits) against targets in
-// [0, 1], of the same shape.
-func BCEWithLogits(logits, targets graph.Tensor) graph.Tensor {
-	return bceWithLogitsOp.Apply(nil, logits, targets)
+// [0, 1], of the same shape. It also takes the options [Weights] and [PositiveWeights].
+func BCEWithLogits(logits, targets graph.Tensor, options ...Option) graph.Tensor {
+	list := optionList(options)
+	attr := append(make([]int, 0, 2), reductionOf("BCEWithLogits", list, reductionSetting, weightsSetting, positiveWeightsSetting))
+	attr, extras := dropOptional(attr, []graph.Tensor{targets, list.tensor(weightsSetting), list.tensor(positiveWeightsSetting)})
+	return bceWithLogitsOp.Apply(attr, append(append(make([]graph.Tensor, 0, 4), logits), extras...)...)
 }
 
-// MSE returns the mean of (x - y)². The shapes must be equal: a loss does not broadcast.
-func MSE(x, y graph.Tensor) graph.Tensor { return mseOp.Apply(nil, x, y) }
+// KLDiv returns the mean of targets × (Log(targets) - logProbabilities), which is 0 where a target
+// is. With [BatchMeanReduction] that is the Kullback-Leibler divergence. It also takes [LogTarget].
+func KLDiv(logProbabilities, targets graph.Tensor, options ...Option) graph.Tensor {
+	reduction := reductionOf("KLDiv", options, reductionSetting, logTargetSetting)
+	return klDivOp.Apply([]int{reduction, flag(optionList(options).has(logTargetSetting))}, logProbabilities, targets)
+}
+
+// Dice returns the mean, over examples and classes, of 1 - (2Σpt + smooth) / (Σp + Σt + smooth).
+// The probabilities p and the targets t have shape [batch classes spatial...], and the sums run
+// over the spatial axes. A positive smooth, such as 1, defines the loss of an absent class.
+func Dice(probabilities, targets graph.Tensor, smooth float64, options ...Option) graph.Tensor {
+	if !(smooth >= 0) {
+		graph.Fail("Dice", []graph.Tensor{probabilities, targets}, "smooth %v is not zero or more", smooth)
+	}
+	return diceOp.Apply([]int{reductionOf("Dice", options, reductionSetting)}, probabilities, targets, graph.Scalar(smooth))
+}
+
+// How the terms of a loss are combined.
+const (
+	meanOfTerms = iota
+	sumOfTerms
+	sumPerExample
+	eachTerm
+)
+
+// SumReduction makes a loss add up its terms, and not average them.
+func SumReduction() Option { return newOption(reductionSetting, sumOfTerms) }
+
+// BatchMeanReduction makes a loss add up its terms and divide by the size of their first axis.
+func BatchMeanReduction() Option { return newOption(reductionSetting, sumPerExample) }
+
+// NoReduction makes a loss return all its terms.
+func NoReduction() Option { return newOption(reductionSetting, eachTerm) }
+
+// Weights scales the terms of a loss. In [CrossEntropy] and [NLL], w has one weight for each class,
+// and a mean over labels divides by the sum of their weights. In [BCEWithLogits], w broadcasts to the logits.
+func Weights(w graph.Tensor) Option { return Option{setting: weightsSetting, tensor: w} }
+
+// PositiveWeights scales what the positive targets add to [BCEWithLogits]. w broadcasts to the logits.
+func PositiveWeights(w graph.Tensor) Option {
+	return Option{setting: positiveWeightsSetting, tensor: w}
+}
+
+// LogTarget says that the targets of [KLDiv] are logarithms too.
+func LogTarget() Option { return Option{setting: logTargetSetting} }
+
+// reductionOf checks the options of a loss, and returns how its terms are combined.
+func reductionOf(op string, options optionList, accepted ...setting) int {
+	options.only(op, accepted...)
+	o, _ := options.find(reductionSetting)
+	return o.values[0]
+}
+
+func combineTerms(terms graph.Tensor, reduction int) graph.Tensor {
+	switch {
+	case reduction == meanOfTerms:
+		return Mean(terms)
+	case reduction == eachTerm || terms.Rank() == 0:
+		return terms
+	case reduction == sumPerExample:
+		return Div(Sum(terms), terms.Dim(0))
+	}
+	return Sum(terms)
+}
+
+// pairwiseLoss registers a loss whose first attribute is the reduction, and whose first two operands
+// have one shape. terms gets those in one type, wide enough to compute in.
+func pairwiseLoss(name string, terms func(x, y graph.Tensor, attr []int, in []graph.Tensor) graph.Tensor) *graph.Op {
+	return composite(name, func(attr []int, in []graph.Tensor) graph.Tensor {
+		if !in[0].SameShape(in[1]) {
+			refuse("the shapes differ, and a loss does not broadcast")
+		}
+		domain(floats).require(in[0])
+		d := promote(in[0].DType(), in[1].DType())
+		wide := max(d, graph.Float32)
+		return Cast(combineTerms(terms(Cast(in[0], wide), Cast(in[1], wide), attr, in), attr[0]), d)
+	}, nil)
+}
 
 func init() {
-	pairwise := func(name string, loss func(x, y graph.Tensor) graph.Tensor) *graph.Op {
-		return composite(name, func(_ []int, in []graph.Tensor) graph.Tensor {
-			if !in[0].SameShape(in[1]) {
-				refuse("the shapes differ, and a loss does not broadcast")
-			}
-			domain(floats).require(in[0])
-			return Mean(loss(in[0], in[1]))
-		}, nil)
-	}
-	mseOp = pairwise("MSE", func(x, y graph.Tensor) graph.Tensor { return Square(Sub(x, y)) })
-	bceWithLogitsOp = pairwise("BCEWithLogits", func(x, y graph.Tensor) graph.Tensor {
-		return Add(Mul(Sub(1, y), x), Softplus(Neg(x)))
+	mseOp = pairwiseLoss("MSE", func(x, y graph.Tensor, _ []int, _ []graph.Tensor) graph.Tensor { return Square(Sub(x, y)) })
+	l1Op = pairwiseLoss("L1", func(x, y graph.Tensor, _ []int, _ []graph.Tensor) graph.Tensor { return Abs(Sub(x, y)) })
+	huberOp = pairwiseLoss("Huber", func(x, y graph.Tensor, _ []int, in []graph.Tensor) graph.Tensor {
+		gap, delta := Sub(x, y), Cast(in[2], x.DType())
+		clipped := Where(GreaterEqual(gap, delta), delta, Where(LessEqual(gap, Neg(delta)), Neg(delta), gap))
+		return Mul(clipped, Sub(gap, Mul(clipped, 0.5)))
 	})
-	crossEntropyOp = composite("CrossEntropy", crossEntropy, nil)
-	checkLabelOp = indexCheck("CheckLabel", func(bounds []int, label int64) error {
-		return fmt.Errorf("label %d is out of range for %d classes", label, bounds[1])
+	bceWithLogitsOp = pairwiseLoss("BCEWithLogits", binaryCrossEntropy)
+	klDivOp = pairwiseLoss("KLDiv", func(x, y graph.Tensor, attr []int, _ []graph.Tensor) graph.Tensor {
+		if attr[1] == flag(true) {
+			return Mul(Exp(y), Sub(y, x))
+		}
+		absent := Equal(y, 0)
+		return Mul(y, Sub(Log(Where(absent, 1, y)), Where(And(absent, Equal(x, math.Inf(-1))), 0, x)))
+	})
+	diceOp = pairwiseLoss("Dice", func(p, t graph.Tensor, _ []int, in []graph.Tensor) graph.Tensor {
+		if p.Rank() < 3 {
+			refuse("the operands must have shape [batch classes spatial...]")
+		}
+		spatial, smooth := span(2, p.Rank()), Cast(in[2], p.DType())
+		return Sub(1, Div(Add(Mul(2, Sum(Mul(p, t), spatial...)), smooth), Add(Sum(Add(p, t), spatial...), smooth)))
 	})
 }
 
-func crossEntropy(_ []int, in []graph.Tensor) graph.Tensor {
-	logits, labels := in[0], in[1]
-	if logits.Rank() == 0 {
-		refuse("the logits have no axis of classes")
+func binaryCrossEntropy(x, y graph.Tensor, attr []int, in []graph.Tensor) graph.Tensor {
+	in = restoreOptional(attr, in[1:])
+	weights, positive := in[1], in[2]
+	surprise := Softplus(Neg(x)) // of a positive target
+	if positive.Defined() {
+		requireBroadcast("positive weights", positive, x)
+		surprise = Mul(surprise, Add(1, Mul(Sub(Cast(positive, x.DType()), 1), y)))
 	}
-	axis := min(1, logits.Rank()-1)
-	if want := slices.Delete(logits.Shape(), axis, axis+1); !slices.Equal(labels.Shape(), want) {
-		refuse("the labels must have shape %v", want)
+	terms := Add(Mul(Sub(1, y), x), surprise)
+	if !weights.Defined() {
+		return terms
 	}
-	if !labels.DType().IsInteger() {
-		refuse("the labels must be integers")
-	}
-	classes := logits.Dim(axis)
-	labels = Cast(labels, graph.Int64)
-	counted := NotEqual(labels, ignoredLabel)
-	labels = Where(counted, checkLabelOp.Apply([]int{0, classes}, Where(counted, labels, 0)), -1)
-
-	// Comparing in the logits' own width lets the one-hot mask fuse with them.
-	d := graph.Int64
-	if logits.DType().Size() < 8 {
-		d = graph.Int32
-	}
-	class := Reshape(iotaBeside(logits, d, classes), append([]int{classes}, ones(logits.Rank()-1-axis)...)...)
-	picked := Where(Equal(class, Unsqueeze(Cast(labels, d), axis)), LogSoftmax(logits, axis), 0)
-	return Div(Neg(Sum(picked)), Sum(counted))
+	requireBroadcast("weights", weights, x)
+	return Mul(terms, Cast(weights, x.DType()))
 }

@@ -90,5 +90,5 @@ func addBias(y, bias graph.Tensor, axis int) graph.Tensor {
 	if bias.Rank() != 1 || bias.Len() != y.Dim(axis) {
 		refuse("the bias must have shape [%d]", y.Dim(axis))
 	}
-	return Add(y, Reshape(bias, append(bias.Shape(), ones(y.Rank()-1-axis)...)...))
+	return Add(y, alongAxis(bias, axis, y.Rank()))
 }

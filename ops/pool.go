@@ -7,23 +7,42 @@ import (
 	"github.com/tapir/tapir/graph"
 )
 
-var maxPoolOp, maxPoolGradOp *graph.Op
+var maxPoolOp, maxPoolGradOp, avgPoolOp *graph.Op
 
 // MaxPool returns the largest element in each window of x, of shape [batch channels spatial...]
 // with one to three spatial axes. A window's first maximum gets its gradient.
-// Its options are [Kernel], [Stride], [Padding] and [Dilation].
+// Its options are [Kernel], [Stride], [Padding], [Dilation] and [CeilMode].
 func MaxPool(x graph.Tensor, size int, options ...Option) graph.Tensor {
+	optionList(options).only("MaxPool", kernelSetting, strideSetting, paddingSetting, ceilModeSetting, dilationSetting)
 	s := poolSettings("MaxPool", x, size, options)
 	return maxPoolOp.Apply(s.appendAttr(make([]int, 0, 16)), x)
 }
 
-func poolSettings(op string, x graph.Tensor, size int, options []Option) settings {
+// AvgPool returns the mean of each window of x, of shape [batch channels spatial...] with one to
+// three spatial axes. Its options are [Kernel], [Stride], [Padding], [CeilMode] and [ExcludePadding].
+func AvgPool(x graph.Tensor, size int, options ...Option) graph.Tensor {
+	optionList(options).only("AvgPool", kernelSetting, strideSetting, paddingSetting, ceilModeSetting, excludePaddingSetting)
+	s := poolSettings("AvgPool", x, size, options)
+	return avgPoolOp.Apply(s.appendAttr(append(make([]int, 0, 16), flag(optionList(options).has(excludePaddingSetting)))), x)
+}
+
+// spatialAxes returns how many axes of x follow its batch and channels, or fails op.
+func spatialAxes(op string, x graph.Tensor) int {
 	axes := x.Rank() - 2
 	if axes < 1 || axes > maxSpatialAxes {
 		graph.Fail(op, []graph.Tensor{x}, "the input must have shape [batch channels spatial...], with 1 to %d spatial axes", maxSpatialAxes)
 	}
+	for axis := range axes {
+		if x.Dim(2+axis) == 0 {
+			graph.Fail(op, []graph.Tensor{x}, "a spatial axis is empty")
+		}
+	}
+	return axes
+}
+
+func poolSettings(op string, x graph.Tensor, size int, options []Option) settings {
+	axes := spatialAxes(op, x)
 	s := parseOptions(op, axes, options)
-	s.forbid(groupsSetting, biasSetting)
 	if !s.given[kernelSetting] {
 		s.set(Kernel(size))
 	}
@@ -50,6 +69,33 @@ func init() {
 			return maxPoolGradOp.Apply(n.Attr(), n.In(0), n.Out(0), dy)
 		})
 	maxPoolGradOp = composite("MaxPoolGrad", maxPoolGrad, nil)
+	avgPoolOp = composite("AvgPool", avgPool, nil)
+}
+
+func avgPool(attr []int, in []graph.Tensor) graph.Tensor {
+	domain(floats).require(in[0])
+	g, x := parseGeometry(attr[1:]), atLeastFloat32(in[0])
+	windows := g.slide(x, 0)
+	divisor := number(1, x)
+	for i, w := range g.windows {
+		size, padding := x.Dim(2+i), g.padding[i]
+		margin := padding * (1 - attr[0]) // how much of the padding counts
+		counts := make([]float64, windows.Dim(2+i))
+		for j := range counts {
+			start := j*w.Stride - padding
+			counts[j] = float64(min(start+w.Size, size+margin) - max(start, -margin))
+		}
+		divisor = Mul(divisor, factorsAlong(x, 2+i, counts))
+	}
+	return Cast(Div(Sum(windows, span(x.Rank(), windows.Rank())...), divisor), in[0].DType())
+}
+
+// factorsAlong returns constants of the type of x that broadcast along one of its axes.
+func factorsAlong(x graph.Tensor, axis int, values []float64) graph.Tensor {
+	if slices.Min(values) == slices.Max(values) {
+		return beside(x, number(values[0], x))
+	}
+	return alongAxis(beside(x, Cast(graph.New(values), x.DType())), axis, x.Rank())
 }
 
 func maxPoolGrad(attr []int, in []graph.Tensor) graph.Tensor {

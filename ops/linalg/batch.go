@@ -1,0 +1,101 @@
+package linalg
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"gonum.org/v1/gonum/lapack/gonum"
+
+	"github.com/tapir/tapir/graph"
+	"github.com/tapir/tapir/ops"
+)
+
+var lapack gonum.Implementation
+
+type (
+	// A shapeRule returns the types of an op's results. The first operand is known to be square matrices.
+	shapeRule func(in []graph.Type) ([]graph.Type, error)
+	// A routine fills out, which starts as zeros, for one member of a batch. It may overwrite in.
+	routine func(w *workspace, in, out [][]float64) error
+)
+
+// A workspace is what the members of a batch of n×n matrices share.
+type workspace struct {
+	n       int
+	pivots  []int
+	scratch []float64
+}
+
+// stride returns the length of a row as LAPACK takes it, which is never 0.
+func (w *workspace) stride() int { return max(w.n, 1) }
+
+// factorize replaces a by its LU factors, and reports whether it has an inverse.
+func (w *workspace) factorize(a []float64) bool {
+	return lapack.Dgetrf(w.n, w.n, a, w.stride(), w.pivots)
+}
+
+// register defines an op that runs a routine on each member of a batch.
+func register(name string, shape shapeRule, run routine, grad func(graph.Node, int, []graph.Tensor) graph.Tensor) *graph.Op {
+	return graph.Register(graph.OpDef{
+		Name: name,
+		Grad: grad,
+		Shape: func(_ []int, in []graph.Type) ([]graph.Type, error) {
+			if a := in[0].Shape; len(a) < 2 || a[len(a)-1] != a[len(a)-2] {
+				return nil, errors.New("the matrix must have shape [... n n]")
+			}
+			if !in[0].DType.IsFloat() {
+				return nil, fmt.Errorf("the op is not defined for %v, on any device", in[0].DType)
+			}
+			return shape(in)
+		},
+		Func: func(_ []int, in []graph.Tensor) ([]graph.Tensor, error) { return runBatch(shape, run, in) },
+	})
+}
+
+func runBatch(shape shapeRule, run routine, operands []graph.Tensor) ([]graph.Tensor, error) {
+	types, rank := make([]graph.Type, len(operands)), 0
+	for i, x := range operands {
+		types[i], rank = graph.Type{DType: x.DType(), Shape: x.Shape()}, max(rank, x.Rank())
+	}
+	resultTypes, err := shape(types)
+	if err != nil {
+		return nil, err
+	}
+	batch := graph.Type{Shape: resultTypes[0].Shape[:rank-2]}
+	var in, out [][]float64
+	for _, x := range operands {
+		x = ops.Expand(ops.Cast(x, graph.Float64), slices.Concat(batch.Shape, x.Shape()[x.Rank()-2:])...)
+		in = append(in, graph.Values[float64](x))
+	}
+	for _, t := range resultTypes {
+		out = append(out, make([]float64, t.Len()))
+	}
+	n, members := operands[0].Dim(-1), batch.Len()
+	w, inPart, outPart := &workspace{n: n, pivots: make([]int, n)}, slices.Clone(in), slices.Clone(out)
+	for i := range members {
+		if err := run(w, member(inPart, in, i, members), member(outPart, out, i, members)); err != nil {
+			if rank > 2 {
+				err = fmt.Errorf("number %d of the batch: %w", i, err)
+			}
+			return nil, err
+		}
+	}
+	results := make([]graph.Tensor, len(out))
+	for i, t := range resultTypes {
+		results[i] = ops.Cast(ops.Reshape(graph.Wrap(out[i]), t.Shape...), t.DType)
+	}
+	return results, nil
+}
+
+// member sets dst to part i of each of the batches, which have this many parts, and returns it.
+func member(dst, batches [][]float64, i, members int) [][]float64 {
+	for k, all := range batches {
+		size := len(all) / members
+		dst[k] = all[i*size:][:size]
+	}
+	return dst
+}
+
+// batchOf returns the leading axes of the shape of some matrices.
+func batchOf(shape []int) []int { return shape[:len(shape)-2] }
