@@ -100,6 +100,9 @@ func tolerance(t *testing.T, c opcases.Case) float64 {
 // Each row is mapped over all its inputs, and over each alone. Values and gradients must be a loop's.
 func TestVmapAgreesWithALoop(t *testing.T) {
 	everyRow(t, func(t *testing.T, c opcases.Case) {
+		if c.Assigns {
+			t.Skip("a variable cannot be assigned inside Vmap")
+		}
 		inputs := c.Inputs(elements)
 		for only := -1; only < len(inputs) && (only < 0 || len(inputs) > 1); only++ {
 			xs := c.Tensors(elements, graph.Float64)

@@ -68,7 +68,8 @@ func attention(attr []int, in []graph.Tensor) graph.Tensor {
 		}
 	}
 	if attr[0] == flag(true) {
-		positions := func(axis int) graph.Tensor { return iotaBeside(scores, integerLike(scores), scores.Dim(axis)) }
+		counter := countType(scores.DType(), max(scores.Dim(-2), scores.Dim(-1)))
+		positions := func(axis int) graph.Tensor { return iotaBeside(scores, counter, scores.Dim(axis)) }
 		scores = Where(LessEqual(positions(-1), Unsqueeze(positions(-2), 1)), scores, math.Inf(-1))
 	}
 	weights := softmax.Apply([]int{-1}, scores)
@@ -84,12 +85,4 @@ func requireBroadcast(name string, v, x graph.Tensor) {
 	if err != nil || !slices.Equal(shape, x.Shape()) {
 		refuse("the %s must broadcast to shape %v", name, x.Shape())
 	}
-}
-
-// integerLike returns an integer type as wide as the floats of x, so that one loop can use both.
-func integerLike(x graph.Tensor) graph.DType {
-	if x.DType().Size() == 8 {
-		return graph.Int64
-	}
-	return graph.Int32
 }

@@ -139,7 +139,8 @@ func (c classLoss) ofLabels(term func(x, hot graph.Tensor) graph.Tensor) graph.T
 	}
 	labels := Unsqueeze(Cast(c.targets, graph.Int64), c.axis)
 	counted := NotEqual(labels, c.ignored)
-	labels = Cast(Where(counted, checkLabelOp.Apply([]int{0, c.classes}, Where(counted, labels, 0)), -1), integerLike(c.x))
+	labels = Where(counted, checkLabelOp.Apply([]int{0, c.classes}, Where(counted, labels, 0)), -1)
+	labels = Cast(labels, countType(c.x.DType(), c.classes))
 	counted = GreaterEqual(labels, 0) // now in the width of x, to fuse with it
 	hot := Equal(alongAxis(iotaBeside(c.x, labels.DType(), c.classes), c.axis, c.x.Rank()), labels)
 

@@ -23,12 +23,14 @@ type Case struct {
 	Kink       bool // an input lies where finite differences mean nothing
 	Random     bool // Op draws from the tape of x[0], so PyTorch gives only the results' types
 	NoHalf     bool // the op or its inputs have no meaning in 16-bit floats
+	Assigns    bool // Op assigns to a variable, which Vmap refuses
 }
 
 func (c Case) noGradient() Case { c.NoGradient = true; return c }
 func (c Case) kink() Case       { c.Kink = true; return c }
 func (c Case) random() Case     { c.Random = true; return c }
 func (c Case) noHalf() Case     { c.NoHalf = true; return c }
+func (c Case) assigns() Case    { c.Assigns = true; return c }
 
 // Tensors returns the case's inputs for about n elements, with floats of type d.
 func (c Case) Tensors(n int, d graph.DType) []T {

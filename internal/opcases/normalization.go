@@ -34,7 +34,7 @@ func init() {
 		timed("BatchNorm", batchNorm, "F.batch_norm(x[0], None, None, *x[1:], training=True)", channels),
 		row("BatchNorm/features", batchNorm, "F.batch_norm(x[0], None, None, training=True)", normal(5, 3)),
 		row("BatchNorm/running", trackedBatchNorm, "(lambda s: [F.batch_norm(x[0], *s, training=True), *s])"+
-			"([x[0].new_tensor([1, -2]), x[0].new_tensor([3, 4])])", normal(4, 2, 3)).noGradient(),
+			"([x[0].new_tensor([1, -2]), x[0].new_tensor([3, 4])])", normal(4, 2, 3)).noGradient().assigns(),
 	)
 }
 

@@ -9,14 +9,12 @@ import (
 
 var all = []Workload{
 	{"tiny", tiny, floats(32, 16), floats(32, 1), ops.MSE, sgd},
-	{"mlp", mlp, floats(128, 784), classes(10, 128), crossEntropy, adam},
-	{"cnn", cnn, floats(64, 1, 28, 28), classes(10, 64), crossEntropy, adam},
+	{"mlp", mlp, floats(128, 784), classes(10, 128), ops.CrossEntropy, adam},
+	{"cnn", cnn, floats(64, 1, 28, 28), classes(10, 64), ops.CrossEntropy, adam},
 }
 
 func floats(shape ...int) Data         { return Data{Shape: shape} }
 func classes(n int, shape ...int) Data { return Data{Shape: shape, Classes: n} }
-
-func crossEntropy(logits, labels graph.Tensor) graph.Tensor { return ops.CrossEntropy(logits, labels) }
 
 func sgd(params []*graph.Var) *optim.Optimizer {
 	return optim.NewSGD(params, 0.01, optim.Momentum(0.9))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tapir/tapir/graph"
 	"github.com/tapir/tapir/layers"
+	"github.com/tapir/tapir/ops"
 	"github.com/tapir/tapir/optim"
 )
 
@@ -17,7 +18,7 @@ type Workload struct {
 	Name          string
 	NewModel      func() layers.Layer
 	Input, Target Data
-	Loss          func(output, target graph.Tensor) graph.Tensor
+	Loss          func(output, target graph.Tensor, options ...ops.Option) graph.Tensor
 	NewOptimizer  func(params []*graph.Var) *optim.Optimizer
 }
 
