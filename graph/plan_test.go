@@ -82,6 +82,8 @@ func TestEnvironment(t *testing.T) {
 	}
 	for setting, want := range map[string]string{
 		"TAPIR_DEVICE=reference": "7 <nil>",
+		"TAPIR_ISA=none":         "7 <nil>",
+		"TAPIR_ISA=mmx":          `TAPIR_ISA: instruction set "mmx" cannot be used`,
 		"TAPIR_DEVICE=abacus":    `TAPIR_DEVICE: unknown device "abacus": this program has cpu, reference`,
 	} {
 		cmd := exec.Command(os.Args[0], "-test.run=^TestEnvironment$")

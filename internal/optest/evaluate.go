@@ -5,6 +5,7 @@ import (
 
 	"github.com/tapir/tapir/autodiff"
 	"github.com/tapir/tapir/backends"
+	"github.com/tapir/tapir/backends/cpu"
 	"github.com/tapir/tapir/backends/reference"
 	"github.com/tapir/tapir/graph"
 	"github.com/tapir/tapir/internal/opcases"
@@ -19,9 +20,16 @@ const (
 
 var onReference = graph.On(reference.Device{})
 
-// Devices returns, by name, the devices that must agree with the reference.
+// Devices returns, by name, the devices that must agree with the reference: the processor, with
+// each instruction set that it has.
 func Devices() map[string]backends.Device {
-	return map[string]backends.Device{"default": nil}
+	devices := map[string]backends.Device{}
+	for _, isa := range []string{"avx512", "avx2", "none"} {
+		if device, err := cpu.New(isa); err == nil {
+			devices[isa] = device
+		}
+	}
+	return devices
 }
 
 // Pass runs f on xs in one training pass, and returns all its results. Random draws are always the same.
