@@ -21,10 +21,10 @@ import (
 
 const (
 	length    = 2.0 // the equation is solved on [0, length]
-	width     = 16
+	width     = 32
 	points    = 32
-	steps     = 2000
-	rate      = 0.03
+	steps     = 10000
+	rate      = 0.01
 	tolerance = 0.01
 )
 
