@@ -69,7 +69,8 @@ func requireOnTape(op string, y graph.Tensor, xs []graph.Tensor) {
 // requireReached fails if none of the gradients of y is defined.
 func requireReached(op string, y graph.Tensor, grads []graph.Tensor) {
 	if !slices.ContainsFunc(grads, graph.Tensor.Defined) {
-		graph.Fail(op, []graph.Tensor{y}, "the loss reaches no parameter: no gradient flows from it to any of the %d tensors", len(grads))
+		graph.Fail(op, []graph.Tensor{y}, "the loss reaches no parameter: no gradient flows from it to any of the %d tensors",
+			len(grads))
 	}
 }
 

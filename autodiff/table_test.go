@@ -136,7 +136,8 @@ func compareWithLoop(t *testing.T, c opcases.Case, xs []T, mapped []int) {
 		return ys
 	}
 	got, err := optest.Pass(func(in []T) []T {
-		return withGradients(in, autodiff.Vmap(in[0].Tape(), func(example []T) []T { return onExample(in, example) }, picked(in, mapped)...))
+		f := func(example []T) []T { return onExample(in, example) }
+		return withGradients(in, autodiff.Vmap(in[0].Tape(), f, picked(in, mapped)...))
 	}, xs)
 	require.NoError(t, err, "mapped %v", mapped)
 	want := pass(t, func(in []T) (ys []T) {

@@ -161,7 +161,8 @@ var exampleOp = graph.NewOp(graph.OpDef{
 		return []graph.Type{{DType: in[0].DType, Shape: in[0].Shape[1:]}}, nil
 	},
 	Grad: func(n graph.Node, _ int, _ []graph.Tensor) graph.Tensor {
-		graph.Fail("Vmap", []graph.Tensor{n.In(0)}, "a gradient taken inside Vmap cannot flow into the batch: compute it inside, or Detach it")
+		graph.Fail("Vmap", []graph.Tensor{n.In(0)},
+			"a gradient taken inside Vmap cannot flow into the batch: compute it inside, or Detach it")
 		return graph.Tensor{}
 	},
 })
