@@ -80,7 +80,7 @@ const (
 
 	// The next three can fail, with a Fault. They run even where nothing uses their result.
 
-	CheckIndex // (x) {low, high}: x, all of whose integers must lie in [low, high)
+	CheckIndex // (x) {low, high}: x, of int64, all of which must lie in [low, high)
 	Require    // (bool): every element must be true; it has no result
 	Call       // (x, ...): calls Node.Func; it has no result of its own
 	Result     // (call) {i}: result i of a Call

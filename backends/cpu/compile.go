@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tapir/tapir/backends"
+	"github.com/tapir/tapir/backends/cpu/internal/irregular"
 	"github.com/tapir/tapir/backends/cpu/internal/kernel"
 	"github.com/tapir/tapir/backends/cpu/internal/tiling"
 	"github.com/tapir/tapir/backends/internal/arena"
@@ -31,7 +32,7 @@ type unit struct {
 func (d device) Compile(p *backends.Program) (backends.Plan, error) {
 	schedule := fuse.Program(p, fuse.Target{
 		VectorBytes: tiling.VectorBytes(d.isa), MaxAccesses: kernel.MaxAccesses - 8, // tiling adds some
-		Fuses: kernel.Vectorizes, Strided: takesStrides,
+		Fuses: kernel.Vectorizes, Strided: irregular.Has,
 	})
 	var units []unit
 	touched := [][]*loop.Buffer{{schedule.Flags}}
@@ -54,17 +55,20 @@ func (d device) Compile(p *backends.Program) (backends.Plan, error) {
 	c.offsets, c.arenaBytes = arena.Place(append(touched, touched[0]))
 	c.flags = c.offsets[schedule.Flags]
 	for _, u := range units {
-		if u.node != nil {
-			c.steps = append(c.steps, c.nodeStep(u.node))
-			continue
-		}
-		s, err := c.loopStep(u.stage)
+		s, err := c.step(u)
 		if err != nil {
 			return nil, err
 		}
 		c.steps = append(c.steps, s)
 	}
 	return c.plan, nil
+}
+
+func (c *compiler) step(u unit) (step, error) {
+	if u.node != nil {
+		return c.nodeStep(u.node)
+	}
+	return c.loopStep(u.stage)
 }
 
 func (c *compiler) loopStep(stage tiling.Stage) (step, error) {

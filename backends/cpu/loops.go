@@ -68,5 +68,5 @@ func (l *launch) do(task int, memory [][]byte, s *scratch) {
 			}
 		}
 	}
-	l.kernel.Run(l.slots, offsets, memory, &s.Scratch)
+	l.kernel.Run(l.slots, offsets, memory, &s.Scratch.Scratch)
 }

@@ -1,48 +1,94 @@
 package cpu
 
 import (
+	"slices"
+
 	"github.com/tapir/tapir/backends"
+	"github.com/tapir/tapir/backends/cpu/internal/irregular"
+	"github.com/tapir/tapir/backends/cpu/internal/kernel"
 	"github.com/tapir/tapir/backends/internal/fuse"
 	"github.com/tapir/tapir/backends/reference"
 )
 
-func takesStrides(backends.Primitive) bool { return false }
-
-// A nodeStep runs one primitive that loops cannot express.
-type nodeStep struct {
-	node     *backends.Node
-	index    int
-	operands []operand // then the results
-	in       int
-}
+// The steps here each run one primitive that loops cannot express.
 
 type operand struct {
 	backends.Type
 	location
 }
 
-type nodeJob struct{ arrays []reference.Array }
-
-func (c *compiler) nodeStep(s *fuse.Step) step {
-	n := &nodeStep{node: s.Node, index: s.Index, in: len(s.In)}
-	for _, o := range append(s.In, s.Out...) {
-		n.operands = append(n.operands, operand{o.Type, c.locate(o.Access)})
+func (c *compiler) nodeStep(s *fuse.Step) (step, error) {
+	var operands []operand
+	for _, o := range slices.Concat(s.In, s.Out) {
+		operands = append(operands, operand{o.Type, c.locate(o.Access)})
 	}
-	return n
+	switch {
+	case s.Node.Op == backends.CheckIndex:
+		return &checkStep{operands[0], int64(s.Node.Attr[0]), int64(s.Node.Attr[1]), s.Index}, nil
+	case irregular.Has(s.Node.Op, s.DataType()):
+		k, err := irregular.New(c.isa, s)
+		return &irregularStep{k, operands}, err
+	}
+	return &referenceStep{s.Node, s.Index, operands, len(s.In)}, nil
 }
 
-func (s *nodeStep) run(r *run) *backends.Fault {
-	arrays := r.node.arrays[:0]
-	for _, o := range s.operands {
-		offset := o.offset
-		for i := range o.shifts {
-			offset += o.shifts[i].bytes(r.memory)
+// data returns the memory of a row-major operand.
+func (o *operand) data(memory [][]byte) []byte { return memory[o.slot][o.resolve(memory):][:o.Bytes()] }
+
+type checkStep struct {
+	indices   operand
+	low, high int64
+	node      int
+}
+
+func (s *checkStep) run(r *run) *backends.Fault {
+	for _, index := range kernel.Elements[int64](s.indices.data(r.memory)) {
+		if index < s.low || index >= s.high {
+			return &backends.Fault{Node: s.node, Index: index}
 		}
-		arrays = append(arrays, reference.Array{Type: o.Type, Data: r.memory[o.slot][offset:][:o.Bytes()]})
 	}
-	r.node.arrays = arrays
+	return nil
+}
+
+type irregularStep struct {
+	irregular.Kernel
+	operands []operand
+}
+
+type irregularJob struct {
+	kernel *irregular.Kernel
+	args   irregular.Args
+}
+
+func (s *irregularStep) run(r *run) *backends.Fault {
+	job := &r.irregular
+	job.kernel = &s.Kernel
+	for i := range s.operands {
+		o := &s.operands[i]
+		job.args.Memory[i], job.args.Start[i] = r.memory[o.slot], o.resolve(r.memory)/o.DType.Size()
+	}
+	helpers.Run(s.Tasks, job, &r.scratch)
+	*job = irregularJob{}
+	return nil
+}
+
+// Do runs one task.
+func (j *irregularJob) Do(task int, s *scratch) { j.kernel.Do(task, &j.args, &s.Scratch) }
+
+// A referenceStep leaves a call, or a rare element type, to the reference backend.
+type referenceStep struct {
+	node     *backends.Node
+	index    int
+	operands []operand // then the results
+	in       int
+}
+
+func (s *referenceStep) run(r *run) *backends.Fault {
+	arrays := make([]reference.Array, len(s.operands))
+	for i := range s.operands {
+		arrays[i] = reference.Array{Type: s.operands[i].Type, Data: s.operands[i].data(r.memory)}
+	}
 	fault := reference.Eval(s.node, arrays[:s.in], arrays[s.in:])
-	clear(arrays)
 	if fault != nil {
 		fault.Node = s.index
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/tapir/tapir/backends"
+	"github.com/tapir/tapir/backends/cpu/internal/irregular"
 	"github.com/tapir/tapir/backends/cpu/internal/kernel"
 	"github.com/tapir/tapir/backends/cpu/internal/workers"
 	"github.com/tapir/tapir/internal/align"
@@ -25,11 +26,11 @@ type step interface {
 
 // A run is the memory of one call of a plan. Runs are shared by all plans.
 type run struct {
-	arena   []byte
-	memory  [][]byte // by slot: the arena, the outputs, the inputs
-	scratch scratch
-	loops   loopJob
-	node    nodeJob
+	arena     []byte
+	memory    [][]byte // by slot: the arena, the outputs, the inputs
+	scratch   scratch
+	loops     loopJob
+	irregular irregularJob
 }
 
 const (
@@ -39,7 +40,7 @@ const (
 
 // scratch is the working memory of one goroutine.
 type scratch struct {
-	kernel.Scratch
+	irregular.Scratch
 	offsets [kernel.MaxAccesses]int
 }
 
@@ -88,6 +89,14 @@ func (p *plan) execute(r *run) *backends.Fault {
 type location struct {
 	slot, offset int
 	shifts       []shift
+}
+
+func (l *location) resolve(memory [][]byte) int {
+	offset := l.offset
+	for i := range l.shifts {
+		offset += l.shifts[i].bytes(memory)
+	}
+	return offset
 }
 
 // A shift is the part of an offset that a slice's start decides.

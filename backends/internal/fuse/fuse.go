@@ -22,8 +22,9 @@ type Target struct {
 	// Fuses reports whether an instruction, given the type of its last operand, can share a loop
 	// with others. Even those share a loop only with types of their own size, and with bools.
 	Fuses func(op backends.Primitive, operand, result backends.DType) bool
-	// Strided reports whether a primitive that is not a loop takes operands with any strides.
-	Strided func(op backends.Primitive) bool
+	// Strided reports whether a primitive that is not a loop takes operands with any strides,
+	// given its step's DataType.
+	Strided func(op backends.Primitive, d backends.DType) bool
 }
 
 // A Schedule is a program as steps that run one after another.
@@ -45,7 +46,8 @@ type Step struct {
 	position int
 }
 
-// An Operand is a tensor in memory. A step's results are row-major.
+// An Operand is a tensor in memory. A step's results are row-major. A scatter's result is its
+// first operand, which it changes in place, and a CheckIndex has no result.
 type Operand struct {
 	backends.Type
 	loop.Access
@@ -159,7 +161,7 @@ func (f *fuser) lower(i int) tensor {
 	case op == backends.Barrier:
 		return f.barrier(in[0])
 	}
-	return f.opaque(i, in)
+	return f.node(i, in)
 }
 
 func (f *fuser) input(n *backends.Node) tensor {
@@ -179,32 +181,6 @@ func (f *fuser) output(x tensor, index int) {
 		a = f.storeIn(x, loop.Span(len(x.Shape))).Access
 	}
 	a.Buffer.Role, a.Buffer.Index = loop.Output, index
-}
-
-// opaque adds a step for a node that loops cannot express.
-func (f *fuser) opaque(i int, in []tensor) tensor {
-	n := &f.nodes[i]
-	s := &Step{Node: n, Index: i}
-	for _, x := range in {
-		if f.Strided(n.Op) && x.Len() > 0 {
-			s.In = append(s.In, f.store(x))
-		} else {
-			s.In = append(s.In, f.storeRowMajor(x))
-		}
-	}
-	types := []backends.Type{n.Type}
-	if n.Op == backends.Call {
-		types = n.Func.Results
-	}
-	for _, t := range types {
-		s.Out = append(s.Out, Operand{t, loop.Dense(t.DType, t.Shape, loop.Span(len(t.Shape)))})
-	}
-	f.add(s)
-	if n.Op == backends.Call {
-		f.results[i] = s.Out
-		return tensor{}
-	}
-	return stored(s.Out[0])
 }
 
 func (f *fuser) require(ok tensor, node int) {

@@ -56,7 +56,10 @@ type worker struct {
 // Run does tasks 0 to n-1 of a job, and returns when all are done. The caller takes part, and
 // does them all if the pool is busy. It never waits for a worker that has not begun a task.
 func (p *Pool[S]) Run(n int, job Job[S], scratch *S) {
-	procs := runtime.GOMAXPROCS(0)
+	procs := 1
+	if n > 1 {
+		procs = runtime.GOMAXPROCS(0)
+	}
 	helpers := min(procs, n) - 1
 	if helpers < 1 || !p.owner.TryLock() {
 		for task := range n {

@@ -1,0 +1,112 @@
+// Package irregular has the CPU's kernels for the primitives that are not loops over strided
+// memory: those that index, sort, scan or count. They are plain Go, typed and cut into tasks.
+package irregular
+
+import (
+	"github.com/tapir/tapir/backends"
+	"github.com/tapir/tapir/backends/cpu/internal/kernel"
+	"github.com/tapir/tapir/backends/cpu/internal/vec"
+	"github.com/tapir/tapir/backends/internal/fuse"
+)
+
+// MaxOperands is the most operands that a kernel has, its result included.
+const MaxOperands = 4
+
+// Args are a step's operands and then its result: some memory, and the element that each starts at.
+type Args struct {
+	Memory [MaxOperands][]byte
+	Start  places
+}
+
+// places has a position or a stride, in elements, for each operand.
+type places [MaxOperands]int
+
+// Scratch is the working memory of one goroutine.
+type Scratch struct {
+	kernel.Scratch
+	slots, offsets [2]int
+	records        []record
+}
+
+// A Kernel is tasks that can run in any order.
+type Kernel struct {
+	Tasks int
+	Do    func(task int, args *Args, s *Scratch)
+}
+
+// taskLen is about how many elements one task handles.
+const taskLen = 1 << 13
+
+// Has reports whether there is a kernel for a primitive, given the type of its first operand, or
+// of its result if that operand is not data. Its operands may have any strides.
+func Has(op backends.Primitive, d backends.DType) bool {
+	switch op {
+	case backends.Gather, backends.Scatter:
+		return true
+	case backends.Iota, backends.Random, backends.ScatterAdd, backends.ArgSort, backends.CumSum, backends.CumProd:
+		return d == backends.Float32 || d == backends.Float64 || d == backends.Int32 || d == backends.Int64
+	}
+	return false
+}
+
+// New returns the kernel of a step for which [Has] is true.
+func New(isa vec.ISA, s *fuse.Step) (Kernel, error) {
+	op, d := s.Node.Op, s.DataType()
+	if op == backends.Gather || op == backends.Scatter {
+		return [...]func(*fuse.Step) Kernel{1: mover[uint8], 2: mover[uint16], 4: mover[uint32], 8: mover[uint64]}[d.Size()](s), nil
+	}
+	switch d {
+	case backends.Float32:
+		return calculator[float32, float64](isa, s)
+	case backends.Float64:
+		return calculator[float64, float64](isa, s)
+	case backends.Int32:
+		return calculator[int32, int64](isa, s)
+	}
+	return calculator[int64, int64](isa, s)
+}
+
+type number interface {
+	float32 | float64 | int32 | int64
+}
+
+func mover[T any](s *fuse.Step) Kernel {
+	if s.Node.Op == backends.Gather {
+		return gather[T](s)
+	}
+	return scatter[T](s)
+}
+
+// calculator returns a kernel on elements of type T, which add up in type Wide.
+func calculator[T, Wide number](isa vec.ISA, s *fuse.Step) (Kernel, error) {
+	switch s.Node.Op {
+	case backends.Iota:
+		return generator(s, func(out []T, first int, _ *Args) {
+			for i := range out {
+				out[i] = T(first + i)
+			}
+		}), nil
+	case backends.Random:
+		d := s.Node.DType
+		return generator(s, func(out []T, first int, args *Args) {
+			key := kernel.Elements[uint64](args.Memory[0])[args.Start[0]]
+			for i := range out {
+				out[i] = T(backends.Uniform(d, key, first+i))
+			}
+		}), nil
+	case backends.ScatterAdd:
+		return scatterAdd[T](isa, s)
+	case backends.ArgSort:
+		return argSort[T](s), nil
+	}
+	return scan[T, Wide](s), nil
+}
+
+// generator returns a kernel whose result depends on positions alone.
+func generator[T any](s *fuse.Step, fill func(out []T, first int, args *Args)) Kernel {
+	n, result := s.Node.Len(), len(s.In)
+	return Kernel{(n + taskLen - 1) / taskLen, func(task int, args *Args, _ *Scratch) {
+		first := task * taskLen
+		fill(kernel.Elements[T](args.Memory[result])[args.Start[result]:][first:min(first+taskLen, n)], first, args)
+	}}
+}

@@ -1,0 +1,108 @@
+package irregular
+
+import (
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/tapir/tapir/backends/cpu/internal/kernel"
+	"github.com/tapir/tapir/backends/internal/fuse"
+)
+
+// A record is an element's place in its line, under a key that orders as the element does.
+type record struct {
+	key   uint64
+	index int64
+}
+
+// maxKeptRecords is the most sorting space that a goroutine holds on to.
+const maxKeptRecords = 1 << 18
+
+func argSort[T number](s *fuse.Step) Kernel {
+	const x, result = 0, 1
+	all, _ := sheetsOf(s, s.In[x].Shape, -1)
+	isFloat := s.In[x].DType.IsFloat()
+	var reverse uint64
+	if s.Node.Attr[1] != 0 {
+		reverse = math.MaxUint64
+	}
+	return all.kernel(math.MaxInt, 1, func(s sheet, args *Args, scratch *Scratch) {
+		from, to, n := kernel.Elements[T](args.Memory[x]), kernel.Elements[int64](args.Memory[result]), s.along.len
+		space := slices.Grow(scratch.records[:0], 2*n)[:2*n]
+		if len(space) <= maxKeptRecords {
+			scratch.records = space
+		}
+		for i := range n {
+			v := from[s.start[x]+i*s.along.strides[x]]
+			key := uint64(int64(v)) ^ 1<<63
+			if isFloat {
+				key = floatKey(float64(v))
+			}
+			space[i] = record{key ^ reverse, int64(i)}
+		}
+		sortRecords(space[:n], space[n:])
+		for i, r := range space[:n] {
+			to[s.start[result]+i*s.along.strides[result]] = r.index
+		}
+	})
+}
+
+// floatKey puts NaN last, and makes the two zeros equal.
+func floatKey(v float64) uint64 {
+	if v != v {
+		return math.MaxUint64
+	}
+	magnitude, sign := math.Float64bits(v)&^(1<<63), uint64(int64(math.Float64bits(v))>>63)
+	return 1<<63 + (magnitude ^ sign) - sign
+}
+
+// sortRecords sorts stably, using spare, of the same length. It deals the records into buckets by
+// the leading bits in which their keys differ, and then sorts each bucket.
+func sortRecords(records, spare []record) {
+	const fewRecords, maxDigitBits = 24, 10
+	if len(records) <= fewRecords {
+		insertionSort(records)
+		return
+	}
+	low, high := records[0].key, records[0].key
+	for _, r := range records {
+		low, high = min(low, r.key), max(high, r.key)
+	}
+	if low == high {
+		return
+	}
+	shift := max(bits.Len64(high-low)-min(bits.Len(uint(len(records))), maxDigitBits), 0) & 63
+	var all [1 << maxDigitBits]int
+	ends := all[:(high-low)>>shift+1]
+	for _, r := range records {
+		ends[(r.key-low)>>shift]++
+	}
+	start := 0
+	for digit, count := range ends {
+		ends[digit], start = start, start+count
+	}
+	copy(spare, records)
+	for _, r := range spare[:len(records)] {
+		end := &ends[(r.key-low)>>shift]
+		records[*end] = r
+		*end++
+	}
+	start = 0
+	for _, end := range ends {
+		if end-start > fewRecords {
+			sortRecords(records[start:end], spare)
+		} else if end-start > 1 {
+			insertionSort(records[start:end])
+		}
+		start = end
+	}
+}
+
+func insertionSort(records []record) {
+	for i, r := range records {
+		for ; i > 0 && records[i-1].key > r.key; i-- {
+			records[i] = records[i-1]
+		}
+		records[i] = r
+	}
+}

@@ -1,0 +1,65 @@
+package fuse
+
+import (
+	"slices"
+
+	"github.com/tapir/tapir/backends"
+	"github.com/tapir/tapir/backends/internal/loop"
+)
+
+// DataType returns the element type that a step which is not a loop works on.
+func (s *Step) DataType() backends.DType {
+	if s.Node.Op == backends.ArgSort {
+		return s.In[0].DType
+	}
+	return s.Node.DType
+}
+
+// node adds a step for node i, which loops cannot express.
+func (f *fuser) node(i int, in []tensor) tensor {
+	n := &f.nodes[i]
+	scatters := n.Op == backends.Scatter || n.Op == backends.ScatterAdd
+	if scatters && in[1].Len() == 0 {
+		return in[0]
+	}
+	s := &Step{Node: n, Index: i}
+	for _, x := range in {
+		s.In = append(s.In, Operand{Type: x.typ()})
+	}
+	for j, x := range in {
+		switch {
+		case scatters && j == 0:
+			s.In[j] = f.storeIn(x, loop.Span(len(x.Shape)))
+		case f.Strided(n.Op, s.DataType()):
+			s.In[j] = f.store(x)
+		default:
+			s.In[j] = f.storeRowMajor(x)
+		}
+	}
+	switch {
+	case n.Op == backends.CheckIndex:
+		// The indices stay where they are, and whatever reads them from now on follows the check.
+		f.add(s)
+		f.writer[s.In[0].Buffer] = s
+		return stored(s.In[0])
+	case n.Op == backends.Call:
+		s.Out = rowMajor(n.Func.Results...)
+		f.add(s)
+		f.results[i] = s.Out
+		return tensor{}
+	case scatters:
+		s.Out = slices.Clone(s.In[:1])
+	default:
+		s.Out = rowMajor(n.Type)
+	}
+	f.add(s)
+	return stored(s.Out[0])
+}
+
+func rowMajor(types ...backends.Type) []Operand {
+	operands := make([]Operand, len(types))
+	for i, t := range types {
+		operands[i] = Operand{t, loop.Dense(t.DType, t.Shape, loop.Span(len(t.Shape)))}
+	}
+	return operands
+}
