@@ -35,7 +35,7 @@ func TestNetworkErrors(t *testing.T) {
 		"an element for each row":               func() { ops.Dgmm(f(1), f(2, 2)) },
 		"Conv3D(float32[2 2], float32[2 2])":    func() { ops.Conv3D(f(2, 2), f(2, 2)) },
 		"OutputPadding is not an option":        func() { ops.Conv2D(image, f(1, 2, 1, 1), ops.OutputPadding(1)) },
-		"OutputPadding 2 is not less":           func() { ops.ConvTranspose2D(image, f(2, 1, 1, 1), ops.Stride(2), ops.OutputPadding(2)) },
+		"OutputPadding 2 is not less":           func() { ops.ConvTranspose2D(image, f(2, 1, 1, 1), ops.OutputPadding(2)) },
 		"2 channels, and the weight takes 1":    func() { ops.ConvTranspose2D(image, f(1, 2, 1, 1)) },
 		"would have shape [1 1 0 0]":            func() { ops.ConvTranspose2D(image, f(2, 1, 1, 1), ops.Padding(2)) },
 		"2 input channels do not make 3":        func() { ops.ConvTranspose2D(image, f(2, 1, 1, 1), ops.Groups(3)) },

@@ -30,7 +30,8 @@ func AvgPool(x graph.Tensor, size int, options ...Option) graph.Tensor {
 func spatialAxes(op string, x graph.Tensor) int {
 	axes := x.Rank() - 2
 	if axes < 1 || axes > maxSpatialAxes {
-		graph.Fail(op, []graph.Tensor{x}, "the input must have shape [batch channels spatial...], with 1 to %d spatial axes", maxSpatialAxes)
+		graph.Fail(op, []graph.Tensor{x},
+			"the input must have shape [batch channels spatial...], with 1 to %d spatial axes", maxSpatialAxes)
 	}
 	for axis := range axes {
 		if x.Dim(2+axis) == 0 {

@@ -31,7 +31,9 @@ func Upsample(x graph.Tensor, mode Interpolation, size ...int) graph.Tensor {
 }
 
 // UpsampleBy is like [Upsample], but multiplies the sizes by factors and rounds them down.
-// As in PyTorch, positions follow from the factors and not from the rounded sizes.
+// As in PyTorch, positions follow from the factors and not from the rounded sizes. That holds for
+// [Nearest] even where a size rounds down to once or twice the input's, which some of PyTorch's
+// kernels treat as a whole factor.
 func UpsampleBy(x graph.Tensor, mode Interpolation, factor ...float64) graph.Tensor {
 	attr, halves := append(make([]int, 0, 16), int(mode)), make([]int, 0, 8)
 	for axis := range spatialAxes("Upsample", x) {

@@ -54,7 +54,8 @@ func init() {
 			func(n int) in { s := min(side(n, 2), 1024); return in{normal(n/s, s), normal(s, s), normal(n/s, s)} }),
 		row("Gemm/transposed", func(a, b, c T) T { return gemm(2)(ops.Transpose(a, 1, 2), ops.Transpose(b, 1, 2), c) },
 			"x[2].baddbmm(x[0].mT, x[1].mT, alpha=0.5, beta=2)", normal(2, 3, 2), normal(2, 4, 3), normal(4)),
-		row("Gemm/zero beta", gemm(0), "x[2].addmm(x[0], x[1], alpha=0.5, beta=0)", normal(2, 3), normal(3, 2), literal(nan, inf).fixed()),
+		row("Gemm/zero beta", gemm(0), "x[2].addmm(x[0], x[1], alpha=0.5, beta=0)",
+			normal(2, 3), normal(3, 2), literal(nan, inf).fixed()),
 		timed("Dgmm", ops.Dgmm, "x[0][:, None] * x[1]", func(n int) in { s := side(n, 2); return in{normal(s), normal(s, s)} }),
 	)
 }
