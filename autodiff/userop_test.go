@@ -3,7 +3,6 @@ package autodiff_test
 // The ops here are defined as another module would define them, through exported names alone.
 
 import (
-	"math"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -18,7 +17,7 @@ func sameTypes(_ []int, in []graph.Type) ([]graph.Type, error) { return in, nil 
 func cubeInGo(_ []int, in []T) ([]T, error) {
 	values := graph.Values[float64](in[0])
 	for i, v := range values {
-		values[i] = math.Pow(v, 3)
+		values[i] = v * v * v
 	}
 	return []T{ops.Reshape(graph.New(values), in[0].Shape()...)}, nil
 }
