@@ -5,7 +5,7 @@ import (
 	"github.com/tapir/tapir/graph"
 )
 
-var addOp, subOp, mulOp, divOp, powOp, maximumOp, minimumOp, negOp, absOp, signOp *graph.Op
+var addOp, subOp, mulOp, divOp, powOp, cubeOp, maximumOp, minimumOp, negOp, absOp, signOp *graph.Op
 
 // Add returns a + b.
 func Add[A, B Operand](a A, b B) graph.Tensor { return binary(addOp, operandOf(a), operandOf(b)) }
@@ -31,8 +31,14 @@ func Pow[A, B Operand](a A, b B) graph.Tensor {
 		case 0.5:
 			return Sqrt(x)
 		case -1:
-			return Div(1, x)
+			return Reciprocal(x)
+		case -0.5:
+			return Rsqrt(x)
+		case 3:
+			return cubeOp.Apply(nil, x)
 		}
+	} else if exponent.weight == 0 && exponent.dtype == graph.Int64 && int64(exponent.number) < 0 {
+		graph.Fail("Pow", []graph.Tensor{base.tensor}, "an integer has no negative powers: Cast it to a float")
 	}
 	return binary(powOp, base, exponent)
 }
@@ -77,6 +83,9 @@ func init() {
 		return Mul(Neg(dy), Div(n.Out(0), n.In(1)))
 	})
 	powOp = elementwise("Pow", backends.Pow, numeric, powGrad)
+	cubeOp = sloped("Cube",
+		func(x graph.Tensor) graph.Tensor { return Mul(Square(x), x) },
+		func(x graph.Tensor) graph.Tensor { return Mul(3, Square(x)) })
 	maximumOp = elementwise("Maximum", backends.Max, anyType, func(n graph.Node, i int, dy graph.Tensor) graph.Tensor {
 		return unlessBeaten(Less(n.In(i), n.In(1-i)), n, dy)
 	})

@@ -2,12 +2,13 @@ package ops
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/tapir/tapir/backends"
 	"github.com/tapir/tapir/graph"
 )
 
-var equalOp, notEqualOp, lessOp, lessEqualOp, notOp, andOp, orOp, whereOp *graph.Op
+var equalOp, notEqualOp, lessOp, lessEqualOp, notOp, andOp, orOp, whereOp, isInfOp, isFiniteOp *graph.Op
 
 // Equal returns a == b, as bools.
 func Equal[A, B Operand](a A, b B) graph.Tensor { return binary(equalOp, operandOf(a), operandOf(b)) }
@@ -34,6 +35,12 @@ func GreaterEqual[A, B Operand](a A, b B) graph.Tensor { return LessEqual(b, a) 
 // IsNaN returns true where x is NaN.
 func IsNaN(x graph.Tensor) graph.Tensor { return NotEqual(x, x) }
 
+// IsInf returns true where x is infinite, of either sign.
+func IsInf(x graph.Tensor) graph.Tensor { return isInfOp.Apply(nil, asFloat(x)) }
+
+// IsFinite returns true where x is neither infinite nor NaN.
+func IsFinite(x graph.Tensor) graph.Tensor { return isFiniteOp.Apply(nil, asFloat(x)) }
+
 // Not returns true where x is false or zero.
 func Not(x graph.Tensor) graph.Tensor { return notOp.Apply(nil, Cast(x, graph.Bool)) }
 
@@ -46,6 +53,9 @@ func And(a, b graph.Tensor) graph.Tensor {
 func Or(a, b graph.Tensor) graph.Tensor {
 	return orOp.Apply(nil, Cast(a, graph.Bool), Cast(b, graph.Bool))
 }
+
+// Xor returns true where just one of a and b is false or zero.
+func Xor(a, b graph.Tensor) graph.Tensor { return NotEqual(Cast(a, graph.Bool), Cast(b, graph.Bool)) }
 
 // Where returns a where the bool tensor condition is true, and b where it is false.
 func Where[A, B Operand](condition graph.Tensor, a A, b B) graph.Tensor {
@@ -65,6 +75,8 @@ func init() {
 	lessOp = comparison("Less", backends.Less)
 	lessEqualOp = comparison("LessEqual", backends.LessEqual)
 	notEqualOp = composite("NotEqual", func(_ []int, in []graph.Tensor) graph.Tensor { return Not(Equal(in[0], in[1])) }, nil)
+	isInfOp = function("IsInf", func(x graph.Tensor) graph.Tensor { return Equal(Abs(x), math.Inf(1)) }, nil)
+	isFiniteOp = function("IsFinite", func(x graph.Tensor) graph.Tensor { return Less(Abs(x), math.Inf(1)) }, nil)
 	notOp = elementwise("Not", backends.Not, bools, nil)
 	andOp = elementwise("And", backends.And, bools, nil)
 	orOp = elementwise("Or", backends.Or, bools, nil)

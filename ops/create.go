@@ -16,7 +16,7 @@ func Full[T graph.Element](d graph.DType, v T, shape ...int) graph.Tensor {
 	if !d.Valid() || slices.ContainsFunc(shape, func(size int) bool { return size < 0 }) {
 		graph.Fail("Full", nil, "there is no tensor of type %v and shape %v", d, slices.Clone(shape))
 	}
-	return Expand(operandOf(v).as(d), shape...)
+	return Expand(operandOf(v).within("Full", d), shape...)
 }
 
 // Zeros returns a tensor of zeros.
@@ -27,7 +27,7 @@ func Ones(d graph.DType, shape ...int) graph.Tensor { return Full(d, 1, shape...
 
 // FullLike returns a tensor of the type and shape of x, on its tape, whose elements are all v.
 func FullLike[T graph.Element](x graph.Tensor, v T) graph.Tensor {
-	return fillOp.Apply(nil, x, operandOf(v).as(x.DType()))
+	return fillOp.Apply(nil, x, operandOf(v).within("FullLike", x.DType()))
 }
 
 // ZerosLike returns zeros of the type and shape of x.

@@ -23,9 +23,13 @@ func (accepts domain) check(in ...graph.Type) error {
 		}
 	}
 	if !accepts(in[0].DType) {
-		return fmt.Errorf("the op is not defined for %v, on any device", in[0].DType)
+		return undefinedFor(in[0].DType)
 	}
 	return nil
+}
+
+func undefinedFor(d graph.DType) error {
+	return fmt.Errorf("the op is not defined for %v, on any device", d)
 }
 
 // require is check for an expansion.
@@ -75,4 +79,10 @@ func precise(name string, expand expansion, grad gradRule) *graph.Op {
 // floatFunction is like function, for one that is precise.
 func floatFunction(name string, f func(x graph.Tensor) graph.Tensor, grad gradRule) *graph.Op {
 	return precise(name, func(_ []int, in []graph.Tensor) graph.Tensor { return f(in[0]) }, grad)
+}
+
+// sloped registers a floatFunction f whose derivative is df. Its gradient is one op too.
+func sloped(name string, f, df func(x graph.Tensor) graph.Tensor) *graph.Op {
+	grad := precise(name+"Grad", func(_ []int, in []graph.Tensor) graph.Tensor { return Mul(in[1], df(in[0])) }, nil)
+	return floatFunction(name, f, slope(func(x, _, dy graph.Tensor) graph.Tensor { return grad.Apply(nil, x, dy) }))
 }

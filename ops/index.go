@@ -26,12 +26,12 @@ func Gather(x graph.Tensor, axis int, index graph.Tensor) graph.Tensor {
 // number, a scalar or a tensor at least as large as index. Of elements sent to one place, the last
 // one stays, and it alone has a gradient.
 func Scatter[S Operand](x graph.Tensor, axis int, index graph.Tensor, src S) graph.Tensor {
-	return scatterOp.Apply([]int{axis}, x, index, operandOf(src).beside(x))
+	return scattered(scatterOp, x, axis, index, operandOf(src))
 }
 
 // ScatterAdd is [Scatter], but adds the elements of src to those of x, in order.
 func ScatterAdd[S Operand](x graph.Tensor, axis int, index graph.Tensor, src S) graph.Tensor {
-	return scatterAddOp.Apply([]int{axis}, x, index, operandOf(src).beside(x))
+	return scattered(scatterAddOp, x, axis, index, operandOf(src))
 }
 
 // IndexSelect returns the slices of x along an axis that index lists. The axes of index take the
@@ -49,6 +49,13 @@ func IndexAdd(x graph.Tensor, axis int, index, src graph.Tensor) graph.Tensor {
 // The result has their shape, and then the width.
 func Embedding(indices, weight graph.Tensor) graph.Tensor {
 	return embeddingOp.Apply(nil, indices, weight)
+}
+
+func scattered(op *graph.Op, x graph.Tensor, axis int, index graph.Tensor, src operand) graph.Tensor {
+	if src.weight == 0 {
+		src.tensor = src.within(op.Def().Name, x.DType())
+	}
+	return op.Apply([]int{axis}, x, index, src.tensor)
 }
 
 func take(x graph.Tensor, axis int, index graph.Tensor) graph.Tensor {

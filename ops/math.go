@@ -7,10 +7,16 @@ import (
 	"github.com/tapir/tapir/graph"
 )
 
-var sqrtOp, expOp, expm1Op, logOp, log1pOp, erfOp, sinOp, cosOp, tanhOp, floorOp, ceilOp, rsqrtOp *graph.Op
+var (
+	sqrtOp, checkedSqrtOp, rsqrtOp, expOp, expm1Op, logOp, log1pOp, erfOp, sinOp, cosOp, tanhOp *graph.Op
+	floorOp, ceilOp, truncOp, roundOp, roundAwayOp                                              *graph.Op
+)
 
 // Sqrt returns the square root of x.
 func Sqrt(x graph.Tensor) graph.Tensor { return sqrtOp.Apply(nil, asFloat(x)) }
+
+// CheckedSqrt is [Sqrt], but gives NaN, and a NaN gradient, at zero as well as below it.
+func CheckedSqrt(x graph.Tensor) graph.Tensor { return checkedSqrtOp.Apply(nil, asFloat(x)) }
 
 // Rsqrt returns 1 / Sqrt(x).
 func Rsqrt(x graph.Tensor) graph.Tensor { return rsqrtOp.Apply(nil, asFloat(x)) }
@@ -45,6 +51,15 @@ func Floor(x graph.Tensor) graph.Tensor { return rounded(floorOp, x) }
 // Ceil rounds x up.
 func Ceil(x graph.Tensor) graph.Tensor { return rounded(ceilOp, x) }
 
+// Trunc rounds x towards zero.
+func Trunc(x graph.Tensor) graph.Tensor { return rounded(truncOp, x) }
+
+// Round rounds x to the nearest integer, and halves to the even one.
+func Round(x graph.Tensor) graph.Tensor { return rounded(roundOp, x) }
+
+// RoundAway rounds x to the nearest integer, and halves away from zero, as math.Round does.
+func RoundAway(x graph.Tensor) graph.Tensor { return rounded(roundAwayOp, x) }
+
 // rounded applies an op that leaves integers as they are.
 func rounded(op *graph.Op, x graph.Tensor) graph.Tensor {
 	if x.DType().IsInteger() {
@@ -57,7 +72,10 @@ func init() {
 	define := func(name string, p backends.Primitive, dx func(x, y, dy graph.Tensor) graph.Tensor) *graph.Op {
 		return elementwise(name, p, floats, slope(dx))
 	}
-	sqrtOp = define("Sqrt", backends.Sqrt, func(_, y, dy graph.Tensor) graph.Tensor { return Div(dy, Add(y, y)) })
+	sqrtGrad := func(_, y, dy graph.Tensor) graph.Tensor { return Div(dy, Add(y, y)) }
+	sqrtOp = define("Sqrt", backends.Sqrt, sqrtGrad)
+	checkedSqrtOp = function("CheckedSqrt",
+		func(x graph.Tensor) graph.Tensor { return Sqrt(Where(Greater(x, 0), x, math.NaN())) }, slope(sqrtGrad))
 	rsqrtOp = floatFunction("Rsqrt", func(x graph.Tensor) graph.Tensor { return Div(1, Sqrt(x)) },
 		slope(func(_, y, dy graph.Tensor) graph.Tensor { return Mul(Mul(Mul(dy, -0.5), y), Square(y)) }))
 	expOp = define("Exp", backends.Exp, func(_, y, dy graph.Tensor) graph.Tensor { return Mul(dy, y) })
@@ -72,4 +90,10 @@ func init() {
 	tanhOp = define("Tanh", backends.Tanh, func(_, y, dy graph.Tensor) graph.Tensor { return Mul(dy, Sub(1, Square(y))) })
 	floorOp = elementwise("Floor", backends.Floor, floats, flat)
 	ceilOp = elementwise("Ceil", backends.Ceil, floats, flat)
+	roundOp = elementwise("Round", backends.Round, floats, flat)
+	truncOp = function("Trunc", func(x graph.Tensor) graph.Tensor { return Where(Less(x, 0), Ceil(x), Floor(x)) }, flat)
+	roundAwayOp = function("RoundAway", odd(func(x graph.Tensor) graph.Tensor {
+		whole := Floor(x)
+		return Where(GreaterEqual(Sub(x, whole), 0.5), Add(whole, 1), whole)
+	}), flat)
 }

@@ -16,7 +16,7 @@ func Pad(x graph.Tensor, counts ...int) graph.Tensor { return PadConstant(x, 0, 
 
 // PadConstant is [Pad], but adds copies of v.
 func PadConstant[T graph.Element](x graph.Tensor, v T, counts ...int) graph.Tensor {
-	return padConstantOp.Apply(counts, x, operandOf(v).as(x.DType()))
+	return padConstantOp.Apply(counts, x, operandOf(v).within("PadConstant", x.DType()))
 }
 
 // PadReflect is [Pad], but mirrors x about its first and last elements: 3 2 | 1 2 3 | 2 1.

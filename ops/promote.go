@@ -46,6 +46,17 @@ func (o operand) as(d graph.DType) graph.Tensor {
 	return Cast(o.tensor, d)
 }
 
+// within is like as, but fails op where an integer type would wrap a number around.
+func (o operand) within(op string, d graph.DType) graph.Tensor {
+	x := o.as(d)
+	if o.weight == 0 && d.IsInteger() {
+		if v := graph.Float64.Convert(o.number, o.dtype).Float(); x.Item() != math.Trunc(v) {
+			graph.Fail(op, nil, "%v is out of the range of %v", v, d)
+		}
+	}
+	return x
+}
+
 // preferred returns the type that the operand would have by itself.
 func (o operand) preferred() graph.DType {
 	switch {
@@ -118,6 +129,7 @@ func number(v float64, x graph.Tensor) graph.Tensor { return operandOf(v).as(x.D
 var castOp *graph.Op
 
 // Cast returns x with elements of type d. A float becomes an integer by dropping its fraction.
+// Go has no 16-bit floats, so Cast is also how tensors of those types are made and read.
 func Cast(x graph.Tensor, d graph.DType) graph.Tensor {
 	if x.DType() == d {
 		return x
@@ -149,14 +161,6 @@ func countType(d graph.DType, n int) graph.DType {
 		return graph.Int64
 	}
 	return graph.Int32
-}
-
-// beside returns a tensor as it is, and a number in the type of x.
-func (o operand) beside(x graph.Tensor) graph.Tensor {
-	if o.weight > 0 {
-		return o.tensor
-	}
-	return o.as(x.DType())
 }
 
 // joint returns an operand that counts in promotion as a and b do together.

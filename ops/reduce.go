@@ -2,7 +2,6 @@ package ops
 
 import (
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/tapir/tapir/backends"
@@ -10,7 +9,7 @@ import (
 )
 
 var (
-	sumOp, meanOp, prodOp, maxOp, minOp, logSumExpOp, argMaxOp, sumToOp *graph.Op
+	sumOp, meanOp, prodOp, maxOp, minOp, logSumExpOp, argMaxOp, argMinOp, anyOp, allOp, sumToOp *graph.Op
 
 	// The primitives take resolved axes, and keep them.
 	reduceSumOp, reduceProdOp, reduceMaxOp, reduceMinOp *graph.Op
@@ -58,6 +57,27 @@ func LogSumExpKeep(x graph.Tensor, axes ...int) graph.Tensor {
 // NaN counts as largest. Several axes are counted through in row-major order.
 func ArgMax(x graph.Tensor, axes ...int) graph.Tensor { return reduce(argMaxOp, x, false, axes) }
 
+// ArgMaxKeep is [ArgMax], but leaves the axes with size 1.
+func ArgMaxKeep(x graph.Tensor, axes ...int) graph.Tensor { return reduce(argMaxOp, x, true, axes) }
+
+// ArgMin is [ArgMax] for the smallest element. NaN counts as smallest.
+func ArgMin(x graph.Tensor, axes ...int) graph.Tensor { return reduce(argMinOp, x, false, axes) }
+
+// ArgMinKeep is [ArgMin], but leaves the axes with size 1.
+func ArgMinKeep(x graph.Tensor, axes ...int) graph.Tensor { return reduce(argMinOp, x, true, axes) }
+
+// Any returns whether any of x along the axes, or in all of it, is true or not zero.
+func Any(x graph.Tensor, axes ...int) graph.Tensor { return reduce(anyOp, x, false, axes) }
+
+// AnyKeep is [Any], but leaves the axes with size 1.
+func AnyKeep(x graph.Tensor, axes ...int) graph.Tensor { return reduce(anyOp, x, true, axes) }
+
+// All returns whether all of x along the axes, or in all of it, is true or not zero.
+func All(x graph.Tensor, axes ...int) graph.Tensor { return reduce(allOp, x, false, axes) }
+
+// AllKeep is [All], but leaves the axes with size 1.
+func AllKeep(x graph.Tensor, axes ...int) graph.Tensor { return reduce(allOp, x, true, axes) }
+
 // SumTo undoes broadcasting: it adds up x to a shape that broadcasts to that of x.
 func SumTo(x graph.Tensor, shape ...int) graph.Tensor { return sumToOp.Apply(shape, x) }
 
@@ -67,7 +87,11 @@ func reduce(op *graph.Op, x graph.Tensor, keep bool, axes []int) graph.Tensor {
 
 // reduction registers an op for [reduce], given the form that takes resolved axes and keeps them.
 func reduction(name string, f func(x graph.Tensor, axes []int) graph.Tensor) *graph.Op {
-	return composite(name, func(attr []int, in []graph.Tensor) graph.Tensor {
+	return composite(name, reducing(f), nil)
+}
+
+func reducing(f func(x graph.Tensor, axes []int) graph.Tensor) expansion {
+	return func(attr []int, in []graph.Tensor) graph.Tensor {
 		axes := must(resolveAxes(attr[1:], in[0].Rank()))
 		y := f(in[0], axes)
 		if attr[0] == flag(true) {
@@ -80,7 +104,19 @@ func reduction(name string, f func(x graph.Tensor, axes []int) graph.Tensor) *gr
 			}
 		}
 		return Reshape(y, shape...)
-	}, nil)
+	}
+}
+
+// floatReduction is like reduction, for one that takes floats and computes in float32 or wider.
+func floatReduction(name string, f func(x graph.Tensor, axes []int) graph.Tensor) *graph.Op {
+	return reduction(name, inFloat32(f))
+}
+
+func inFloat32(f func(graph.Tensor, []int) graph.Tensor) func(graph.Tensor, []int) graph.Tensor {
+	return func(x graph.Tensor, axes []int) graph.Tensor {
+		domain(floats).require(x)
+		return Cast(f(atLeastFloat32(x), axes), x.DType())
+	}
 }
 
 func init() {
@@ -95,17 +131,28 @@ func init() {
 	prodOp = reduction("Prod", func(x graph.Tensor, axes []int) graph.Tensor { return reduceProdOp.Apply(axes, counting(x)) })
 	maxOp = reduction("Max", func(x graph.Tensor, axes []int) graph.Tensor { return reduceMaxOp.Apply(axes, x) })
 	minOp = reduction("Min", func(x graph.Tensor, axes []int) graph.Tensor { return reduceMinOp.Apply(axes, x) })
-	meanOp = reduction("Mean", func(x graph.Tensor, axes []int) graph.Tensor {
-		domain(floats).require(x)
-		return Cast(Div(reduceSumOp.Apply(axes, atLeastFloat32(x)), count(x, axes)), x.DType())
+	meanOp = floatReduction("Mean", func(x graph.Tensor, axes []int) graph.Tensor {
+		return Div(reduceSumOp.Apply(axes, x), count(x, axes))
 	})
 	logSumExpOp = reduction("LogSumExp", func(x graph.Tensor, axes []int) graph.Tensor {
-		return Cast(logSumExp(atLeastFloat32(asFloat(x)), axes), floating(x.DType()))
+		return inFloat32(logSumExp)(asFloat(x), axes)
 	})
-	argMaxOp = reduction("ArgMax", func(x graph.Tensor, axes []int) graph.Tensor {
-		_, first := firstWhere(attains(x, reduceMaxOp.Apply(axes, x)), axes, x.DType())
-		return Cast(first, graph.Int64)
-	})
+	position := func(name string, extreme *graph.Op) *graph.Op {
+		return reduction(name, func(x graph.Tensor, axes []int) graph.Tensor {
+			_, first := firstWhere(attains(x, extreme.Apply(axes, x)), axes, x.DType())
+			return Cast(first, graph.Int64)
+		})
+	}
+	argMaxOp, argMinOp = position("ArgMax", reduceMaxOp), position("ArgMin", reduceMinOp)
+	logical := func(name string, extreme *graph.Op, ofNone bool) *graph.Op {
+		return reduction(name, func(x graph.Tensor, axes []int) graph.Tensor {
+			if x = Cast(x, graph.Bool); count(x, axes) == 0 {
+				return FullLike(Cast(reduceSumOp.Apply(axes, counting(x)), graph.Bool), ofNone)
+			}
+			return extreme.Apply(axes, x)
+		})
+	}
+	anyOp, allOp = logical("Any", reduceMaxOp, false), logical("All", reduceMinOp, true)
 	sumToOp = composite("SumTo", sumTo, nil)
 }
 
@@ -147,7 +194,7 @@ func logSumExp(x graph.Tensor, axes []int) graph.Tensor {
 		return Log(reduceSumOp.Apply(axes, x))
 	}
 	shift := Detach(reduceMaxOp.Apply(axes, x))
-	shift = Where(Equal(Abs(shift), math.Inf(1)), 0, shift)
+	shift = Where(IsInf(shift), 0, shift)
 	return Add(Log(reduceSumOp.Apply(axes, Exp(Sub(x, shift)))), shift)
 }
 

@@ -37,16 +37,8 @@ func variance(x graph.Tensor, axes []int, correction int) graph.Tensor {
 	return Div(reduceSumOp.Apply(axes, Square(deviation)), max(n-correction, 0))
 }
 
-// flatAtZero returns root(x), with a slope of 0 and not infinity where x is 0.
-func flatAtZero(x graph.Tensor, root func(graph.Tensor) graph.Tensor) graph.Tensor {
+// flatAtZero returns power(x), with a slope of 0 and not infinity where x is 0.
+func flatAtZero(x graph.Tensor, power func(graph.Tensor) graph.Tensor) graph.Tensor {
 	zero := Equal(x, 0)
-	return Where(zero, 0, root(Where(zero, 1, x)))
-}
-
-// floatReduction is like reduction, for one that takes floats and computes in float32 or wider.
-func floatReduction(name string, f func(x graph.Tensor, axes []int) graph.Tensor) *graph.Op {
-	return reduction(name, func(x graph.Tensor, axes []int) graph.Tensor {
-		domain(floats).require(x)
-		return Cast(f(atLeastFloat32(x), axes), x.DType())
-	})
+	return Where(zero, power(beside(x, number(0, x))), power(Where(zero, 1, x)))
 }
