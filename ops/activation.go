@@ -171,7 +171,7 @@ func mish(x graph.Tensor) graph.Tensor {
 }
 
 func mishSlope(x graph.Tensor) graph.Tensor {
-	x = ClampMax(x, mishSaturation)
+	x = Clamp(x, -1000, mishSaturation) // Exp is 0 by the lower bound
 	e := Exp(x)
 	n := Mul(e, Add(e, 2))
 	r := Reciprocal(Add(n, 2))

@@ -42,11 +42,11 @@ func Arange[T int | int64 | float32 | float64](d graph.DType, start, end, step T
 	if wide.IsInteger() && (start < 0) == (end < 0) {
 		distance = float64(end - start) // exact where the bounds are too large for a float64
 	}
-	n := math.Ceil(distance / float64(step))
-	if !(n >= 0 && n < math.MaxInt/2) {
+	steps := distance / float64(step)
+	if !(steps >= 0 && steps < math.MaxInt/2) {
 		graph.Fail("Arange", nil, "steps of %v do not lead from %v to %v", step, start, end)
 	}
-	return arangeOp.Apply([]int{int(d), int(n)}, operandOf(start).as(wide), operandOf(step).as(wide))
+	return arangeOp.Apply([]int{int(d), int(math.Ceil(steps))}, operandOf(start).as(wide), operandOf(step).as(wide))
 }
 
 // Linspace returns n evenly spaced numbers from start to end, both included.
