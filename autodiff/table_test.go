@@ -3,6 +3,7 @@ package autodiff_test
 import (
 	"math"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -14,7 +15,7 @@ import (
 	"github.com/tapir/tapir/ops"
 )
 
-const elements, examples = 12, 2
+const elements, examples = 35, 2
 
 func everyRow(t *testing.T, check func(t *testing.T, c opcases.Case)) {
 	for _, group := range opcases.Groups() {
@@ -119,6 +120,9 @@ func TestVmapAgreesWithALoop(t *testing.T) {
 	})
 }
 
+// shapedByData are the ops that Vmap must refuse, since each example could give another shape.
+var shapedByData = []string{"MaskedSelect", "Nonzero"}
+
 func compareWithLoop(t *testing.T, c opcases.Case, xs []T, mapped []int) {
 	onExample := func(in, example []T) []T {
 		in = slices.Clone(in)
@@ -139,6 +143,10 @@ func compareWithLoop(t *testing.T, c opcases.Case, xs []T, mapped []int) {
 		f := func(example []T) []T { return onExample(in, example) }
 		return withGradients(in, autodiff.Vmap(in[0].Tape(), f, picked(in, mapped)...))
 	}, xs)
+	if op, _, _ := strings.Cut(c.Name, "/"); err != nil && slices.Contains(shapedByData, op) {
+		require.ErrorContains(t, err, "elements cannot be read inside Vmap")
+		return
+	}
 	require.NoError(t, err, "mapped %v", mapped)
 	want := pass(t, func(in []T) (ys []T) {
 		var rows [examples][]T
