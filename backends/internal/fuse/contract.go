@@ -9,32 +9,31 @@ import (
 
 // contract makes a product loop where each factor has an axis of its own, so that a tile of the
 // result can reuse what it loads. Anything else is bound by memory, and is an ordinary reduction.
-func (f *fuser) contract(n *backends.Node, a, b tensor, preferred int) tensor {
-	if isHalf(n.DType) {
-		wide := *n
-		wide.Type = widened(n.Type)
-		return f.cast(f.contract(&wide, f.widen(a), f.widen(b), preferred), n.DType)
+func (f *fuser) contract(node int, t backends.Type, a, b tensor) tensor {
+	if isHalf(t.DType) {
+		return f.cast(f.contract(node, widened(t), f.widen(a), f.widen(b)), t.DType)
 	}
 	shape := slices.Clone(a.Shape)
 	var ownsA, ownsB bool
-	for axis, size := range n.Shape {
+	for axis, size := range t.Shape {
 		if shape[axis] == 1 {
 			shape[axis] = b.Shape[axis]
 		}
 		ownsA, ownsB = ownsA || size > b.Shape[axis], ownsB || size > a.Shape[axis]
 	}
-	all := backends.Type{DType: n.DType, Shape: shape}
+	all := backends.Type{DType: t.DType, Shape: shape}
 	if all.Len() == 0 {
-		return constant(n.Type, 0)
+		return constant(t, 0)
 	}
-	if !ownsA || !ownsB || all.Len() == n.Len() || !n.DType.IsFloat() {
-		return f.reduce(backends.ReduceSum, n.Type, f.elementwise(backends.Mul, all, a, b))
+	if !ownsA || !ownsB || all.Len() == t.Len() || !t.DType.IsFloat() {
+		return f.reduce(backends.ReduceSum, t, f.elementwise(backends.Mul, all, a, b))
 	}
 	factor := func(x tensor) loop.Access { return f.broadcast(stored(f.store(x)), shape).Accesses[0] }
-	p := f.orient(product{shape: shape, result: n.Type, a: factor(a), b: factor(b)}, preferred)
+	p := f.orient(product{shape: shape, result: t, a: factor(a), b: factor(b)}, f.wishes.axis[node])
+	f.wishes.spread(node, p.columns[len(p.columns)-1], true)
 	l := loop.New(shape)
-	result := l.Add(loop.Apply(backends.Contract, n.DType, l.Load(p.a), l.Load(p.b)))
-	return f.finishReduction(l, result, n.Type, p.order())
+	result := l.Add(loop.Apply(backends.Contract, t.DType, l.Load(p.a), l.Load(p.b)))
+	return f.finishReduction(l, result, t, p.order())
 }
 
 // A product is one way to run a contraction: elements of a are broadcast, and multiply vectors

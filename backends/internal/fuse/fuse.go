@@ -68,8 +68,7 @@ type fuser struct {
 	Target
 	Schedule
 	nodes   []backends.Node
-	users   []int // how many nodes and outputs use each node
-	inner   []int // the axis of each node that its users would like innermost, or -1
+	wishes  *wishes
 	tensors []tensor
 	results map[int][]Operand // of each Call
 	inputs  int
@@ -82,9 +81,10 @@ type fuser struct {
 // Program returns the schedule of p.
 func Program(p *backends.Program, target Target) *Schedule {
 	p = simplify.Program(p)
+	users := usersOf(p)
 	f := &fuser{
 		Target: target, Schedule: Schedule{Flags: &loop.Buffer{DType: backends.Uint32}},
-		nodes: p.Nodes, users: countUsers(p), inner: preferInnerAxes(p), tensors: make([]tensor, len(p.Nodes)),
+		nodes: p.Nodes, wishes: newWishes(p, users), tensors: make([]tensor, len(p.Nodes)),
 		results: map[int][]Operand{}, writer: map[*loop.Buffer]*Step{}, reader: map[*loop.Buffer]*Step{},
 	}
 	outputs := map[int][]int{}
@@ -96,7 +96,7 @@ func Program(p *backends.Program, target Target) *Schedule {
 			continue
 		}
 		x := f.lower(i)
-		if x.Loop != nil && f.users[i] > 1 {
+		if x.Loop != nil && len(users[i])+len(outputs[i]) > 1 {
 			x = f.share(x)
 		}
 		f.tensors[i] = x
@@ -109,18 +109,15 @@ func Program(p *backends.Program, target Target) *Schedule {
 	return &f.Schedule
 }
 
-func countUsers(p *backends.Program) []int {
-	users, lastUser := make([]int, len(p.Nodes)), make([]int, len(p.Nodes))
+// usersOf returns the nodes that use each node.
+func usersOf(p *backends.Program) [][]int {
+	users := make([][]int, len(p.Nodes))
 	for i, n := range p.Nodes {
 		for _, operand := range n.In {
-			if lastUser[operand] != i {
-				users[operand]++
-				lastUser[operand] = i
+			if known := users[operand]; len(known) == 0 || known[len(known)-1] != i {
+				users[operand] = append(known, i)
 			}
 		}
-	}
-	for _, output := range p.Outputs {
-		users[output]++
 	}
 	return users
 }
@@ -147,7 +144,7 @@ func (f *fuser) lower(i int) tensor {
 	case op.IsView():
 		return f.view(n, in)
 	case op == backends.Contract:
-		return f.contract(n, in[0], in[1], f.inner[i])
+		return f.contract(i, n.Type, in[0], in[1])
 	case backends.ReduceSum <= op && op <= backends.ReduceMin:
 		return f.reduce(op, n.Type, in[0])
 	case op == backends.Pad:

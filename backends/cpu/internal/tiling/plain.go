@@ -21,7 +21,7 @@ func (t *Tiler) plain(l *loop.Loop, w *work) {
 		l = l.Remap([]loop.Part{{Size: 1}})
 	}
 	lanes := t.lanes(l)
-	s := t.orient(l, lanes)
+	s := t.orient(t.packCrossing(l, lanes), lanes)
 	last := len(s.Shape) - 1
 	cycles := (s.Cost()+2*len(s.Accesses))/2 + 1 // for a vector
 	w.Cycles += cycles * s.Len() / min(lanes, s.Shape[last])

@@ -3,7 +3,6 @@ package tiling
 import (
 	"slices"
 
-	"github.com/tapir/tapir/backends"
 	"github.com/tapir/tapir/backends/cpu/internal/kernel"
 	"github.com/tapir/tapir/backends/internal/loop"
 )
@@ -52,7 +51,7 @@ func (t *Tiler) product(l *loop.Loop, w *work) {
 		panels[i] = panel.Reorder(slices.Concat(batches, []int{last}, rows, l.Axes(true), []int{last + 1}))
 	}
 	if t.needsPacking(l, l.Count(rows)/tile.rows, tile.vectors*lanes) {
-		t.pack(panels, lanes)
+		t.packFactors(panels, lanes)
 	}
 	for _, panel := range panels {
 		for _, piece := range t.splitDepth(coalesceDepth(panel), len(batches)+1, w) {
@@ -105,7 +104,7 @@ func (t *Tiler) registerTile(l *loop.Loop, lanes int) (best registerTile) {
 	_, b, _ := l.Product()
 	last := len(l.Shape) - 1
 	vectors, depth := ceilDiv(l.Shape[last], lanes), l.Count(l.Axes(true))
-	var lowest float64
+	lowest, penalty := 0.0, 1.0
 	for _, axis := range slices.Backward(l.Axes(false)) {
 		if axis == last || l.Accesses[b].Strides[axis] != 0 {
 			continue
@@ -120,10 +119,11 @@ func (t *Tiler) registerTile(l *loop.Loop, lanes int) (best registerTile) {
 				}
 				return sum / float64(l.Shape[axis])
 			}
-			if c := float64(vectors/width)*cycles(width) + cycles(vectors%width); best.rows == 0 || c < lowest {
+			if c := penalty * (float64(vectors/width)*cycles(width) + cycles(vectors%width)); best.rows == 0 || c < lowest {
 				best, lowest = registerTile{axis, t.maxRows(l, axis, width), width}, c
 			}
 		}
+		penalty *= 1.05 // rows further apart share less of the cache
 	}
 	return best
 }
@@ -164,44 +164,3 @@ func (t *Tiler) needsPacking(l *loop.Loop, reuse, width int) bool {
 	span := stride * l.Count(reduced)
 	return reuse >= 4 && step != width && (stride%1024 == 0 && span > panelBytes || stride >= 1024 && span > 4*panelBytes)
 }
-
-// A packing is a copy of a factor that later products can use too.
-type packing struct {
-	shape    []int
-	from, to loop.Access
-}
-
-// pack adds the stage that copies the second factor of each loop, and makes the loops use the copies.
-func (t *Tiler) pack(panels []*loop.Loop, lanes int) {
-	var copies []*loop.Loop
-	for i, l := range panels {
-		_, index, _ := l.Product()
-		b, last := l.Accesses[index], len(l.Shape)-1
-		axes := slices.DeleteFunc(loop.Span(len(l.Shape)), func(axis int) bool { return b.Strides[axis] == 0 && axis != last })
-		source := loop.Copy(l.Shape, b, b).Reorder(axes)
-		p := packing{shape: source.Shape, from: source.Accesses[0]}
-		known := t.packed[b.Buffer]
-		if at := slices.IndexFunc(known, func(q packing) bool { return slices.Equal(q.shape, p.shape) && q.from.Equal(p.from) }); at >= 0 {
-			p = known[at]
-		} else {
-			padded := slices.Clone(p.shape)
-			padded[len(padded)-1] = ceilDiv(l.Shape[last], lanes) * lanes
-			p.to = loop.Dense(b.Buffer.DType, padded, loop.Span(len(padded)))
-			copies = append(copies, loop.Copy(p.shape, p.from, p.to))
-			if b.Buffer.Role == loop.Input {
-				t.packed[b.Buffer] = append(known[max(len(known)-maxPackings, 0):], p)
-			}
-		}
-		to := p.to.With(make([]int, len(l.Shape)))
-		for j, axis := range axes {
-			to.Strides[axis] = p.to.Strides[j]
-		}
-		load := l.Load(to)
-		l.Code[slices.IndexFunc(l.Code, func(in loop.Instr) bool { return in.Op == backends.Contract })].In[1] = load
-		panels[i] = l.Prune(loop.All)
-	}
-	t.add(copies...)
-}
-
-// maxPackings is how many copies of one buffer are remembered.
-const maxPackings = 8

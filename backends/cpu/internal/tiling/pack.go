@@ -1,0 +1,81 @@
+package tiling
+
+import (
+	"slices"
+
+	"github.com/tapir/tapir/backends"
+	"github.com/tapir/tapir/backends/internal/loop"
+)
+
+// A packing is a copy of what an access reads over a shape.
+type packing struct {
+	shape    []int
+	from, to loop.Access
+}
+
+// maxPackings is how many copies of one input are remembered, for later loops to use too.
+const maxPackings = 8
+
+// pack returns l with one of its loads reading a copy, which lies in the order of l's axes with
+// rows that are a multiple of this many elements. It appends the loop that makes the copy, unless
+// an earlier one did.
+func (t *Tiler) pack(l *loop.Loop, load, rowMultiple int, copies *[]*loop.Loop) (packed *loop.Loop, value int) {
+	from, last := l.Accesses[l.Code[load].Access], len(l.Shape)-1
+	axes := slices.DeleteFunc(loop.Span(len(l.Shape)), func(axis int) bool { return from.Strides[axis] == 0 && axis != last })
+	source := loop.Copy(l.Shape, from, from).Reorder(axes)
+	p := packing{shape: source.Shape, from: source.Accesses[0]}
+	known := t.packed[from.Buffer]
+	if at := slices.IndexFunc(known, func(q packing) bool { return slices.Equal(q.shape, p.shape) && q.from.Equal(p.from) }); at >= 0 {
+		p = known[at]
+	} else {
+		padded := slices.Clone(p.shape)
+		padded[len(padded)-1] = ceilDiv(l.Shape[last], rowMultiple) * rowMultiple
+		p.to = loop.Dense(from.Buffer.DType, padded, loop.Span(len(padded)))
+		*copies = append(*copies, loop.Copy(p.shape, p.from, p.to))
+		if from.Buffer.Role == loop.Input {
+			t.packed[from.Buffer] = append(known[max(len(known)-maxPackings, 0):], p)
+		}
+	}
+	to := p.to.With(make([]int, len(l.Shape)))
+	for i, axis := range axes {
+		to.Strides[axis] = p.to.Strides[i]
+	}
+	packed = l.Clone()
+	return packed, packed.Load(to)
+}
+
+// packFactors makes the second factor of each panel contiguous, in a stage of its own.
+func (t *Tiler) packFactors(panels []*loop.Loop, lanes int) {
+	var copies []*loop.Loop
+	for i, l := range panels {
+		contract := slices.IndexFunc(l.Code, func(in loop.Instr) bool { return in.Op == backends.Contract })
+		packed, value := t.pack(l, l.Code[contract].In[1], lanes, &copies)
+		packed.Code[contract].In[1] = value
+		panels[i] = packed.Prune(loop.All)
+	}
+	t.add(copies...)
+}
+
+// minTransposedLen is the fewest elements that are worth a stage to transpose them.
+const minTransposedLen = 512
+
+// packCrossing transposes, in a stage of its own, each load that runs across the last axis of a
+// loop which reduces or which reads it many times. Such a loop would gather it lane by lane.
+func (t *Tiler) packCrossing(l *loop.Loop, lanes int) *loop.Loop {
+	var copies []*loop.Loop
+	last := len(l.Shape) - 1
+	for i, in := range l.Code {
+		if in.Op != backends.Input || l.Shape[last] < lanes/2 {
+			continue
+		}
+		a := l.Accesses[in.Access]
+		across, distinct := slices.Index(a.Strides, 1), a.Distinct(l.Shape)
+		if a.Strides[last] != 0 && across >= 0 && across != last && distinct >= minTransposedLen && distinct <= a.Buffer.Len &&
+			(distinct < l.Len() || slices.Contains(l.Reduced, true)) && a.Strides[last] >= lanes/2 {
+			packed, value := t.pack(l, i, 1, &copies)
+			packed.Code[i], l = packed.Code[value], packed
+		}
+	}
+	t.add(copies...)
+	return l.Prune(loop.All)
+}
