@@ -40,7 +40,8 @@ type value struct {
 	varies bool    // whether a gradient flows from it to an input
 }
 
-func (v *value) String() string { return fmt.Sprintf("v%d", v.id) }
+// Format prints the value's name, in place of its elements.
+func (v *value) Format(f fmt.State, _ rune) { _, _ = fmt.Fprintf(f, "v%d", v.id) }
 
 func (p *program) String() string {
 	var s strings.Builder
