@@ -74,14 +74,17 @@ func TestJVPAgreesWithReverseMode(t *testing.T) {
 				vs[i] = wave(float64(2+i), x.Shape()...)
 			}
 			forward, reverse := ops.Mul(u, autodiff.JVP(y, xs, vs)), ops.Mul(joined(autodiff.VJP(y, u, xs...)), joined(vs))
-			return []T{ops.Sum(forward), ops.Sum(reverse), y}
+			return []T{ops.Sum(forward), ops.Sum(reverse), y, forward}
 		}, c.Tensors(elements, graph.Float64))
 		if !finite(sides[1]) {
 			require.False(t, finite(sides[0]))
 			return
 		}
-		if !finite(sides[0]) && !finite(sides[2]) {
-			t.Skip("a result that is not finite, such as the mean of nothing, has no rate of change")
+		if !finite(sides[0]) {
+			// Only a result that is not finite, such as the mean of nothing, may have no rate of change.
+			y, forward := sides[2], sides[3]
+			require.True(t, finite(ops.Where(ops.IsNaN(ops.Sub(y, y)), 0, forward)))
+			return
 		}
 		want := sides[1].Item()
 		require.InDelta(t, want, sides[0].Item(), tolerance(t, c)*(1+math.Abs(want)))
@@ -101,9 +104,6 @@ func tolerance(t *testing.T, c opcases.Case) float64 {
 // Each row is mapped over all its inputs, and over each alone. Values and gradients must be a loop's.
 func TestVmapAgreesWithALoop(t *testing.T) {
 	everyRow(t, func(t *testing.T, c opcases.Case) {
-		if c.Assigns {
-			t.Skip("a variable cannot be assigned inside Vmap")
-		}
 		inputs := c.Inputs(elements)
 		for only := -1; only < len(inputs) && (only < 0 || len(inputs) > 1); only++ {
 			xs := c.Tensors(elements, graph.Float64)
@@ -143,6 +143,10 @@ func compareWithLoop(t *testing.T, c opcases.Case, xs []T, mapped []int) {
 		f := func(example []T) []T { return onExample(in, example) }
 		return withGradients(in, autodiff.Vmap(in[0].Tape(), f, picked(in, mapped)...))
 	}, xs)
+	if c.Assigns {
+		require.ErrorContains(t, err, "cannot be assigned inside Vmap")
+		return
+	}
 	if op, _, _ := strings.Cut(c.Name, "/"); err != nil && slices.Contains(shapedByData, op) {
 		require.ErrorContains(t, err, "elements cannot be read inside Vmap")
 		return
