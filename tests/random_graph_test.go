@@ -106,14 +106,16 @@ func draw(t *rapid.T) (p *program, want []T, tolerances []float64) {
 	}, graph.On(reference.Device{}))
 	require.NoError(t, err, "%v", p)
 
-	epsilon, inexact, length, slope := 0x1p-52, 1.0, 1, 1.0
+	inexact, length, slope := 1.0, 1, 1.0
 	for _, v := range p.values {
-		if v.DType() == graph.Float32 {
-			epsilon = 0x1p-23
-		}
 		if length = max(length, v.Len()); !v.exact && !slices.Contains(p.terms, v) {
 			inexact = max(inexact, min(v.size, maxOperand))
 		}
+	}
+	// A float64 sum may be taken in any order, and lose an epsilon for each term. A float32 one must not drift.
+	epsilon := 0x1p-52 * float64(length)
+	if slices.ContainsFunc(p.values, func(v *value) bool { return v.DType() == graph.Float32 }) {
+		epsilon = 0x1p-23
 	}
 	for _, v := range p.outputs {
 		if want, tolerances = append(want, v.T), append(tolerances, 0); !v.exact {

@@ -1,7 +1,6 @@
 package reference
 
 import (
-	"math"
 	"slices"
 
 	"github.com/tapir/tapir/backends"
@@ -81,10 +80,6 @@ func elementwise(op backends.Primitive, in []Array, out Array) {
 // reduce combines the elements of a shape into out, whose reduced axes have size 1.
 // Floats accumulate as float64 and are rounded once.
 func reduce(op backends.Primitive, shape []int, element func(index []int) backends.Scalar, out Array) {
-	if op == backends.ReduceSum && out.DType.IsFloat() {
-		sum(shape, element, out)
-		return
-	}
 	wide := widen(out.DType)
 	combiner, identity := op.Combiner(wide)
 	combine := Elementwise(combiner, wide, wide)
@@ -95,25 +90,6 @@ func reduce(op backends.Primitive, shape []int, element func(index []int) backen
 	}
 	for p, total := range totals {
 		out.DType.Store(out.Data, p, total)
-	}
-}
-
-// sum is reduce for a sum of floats. It adds back what each addition rounds away, so that a long
-// sum in float64 is at least as accurate as that of the device under test.
-func sum(shape []int, element func(index []int) backends.Scalar, out Array) {
-	totals, lost := make([]float64, out.Len()), make([]float64, out.Len())
-	for _, index := range indices(shape) {
-		p := out.position(index)
-		a, b := totals[p], element(index).Float()
-		if totals[p] = a + b; math.Abs(totals[p]) <= math.MaxFloat64 {
-			if math.Abs(a) < math.Abs(b) {
-				a, b = b, a
-			}
-			lost[p] += b - (totals[p] - a)
-		}
-	}
-	for p, total := range totals {
-		out.DType.Store(out.Data, p, backends.FloatScalar(total+lost[p]))
 	}
 }
 

@@ -54,11 +54,3 @@ func TestFaultsComeInOrder(t *testing.T) {
 	assert.Equal(t, &backends.Fault{Node: 4, Index: 3}, plan.Run([][]byte{{0}, {3}}, nil))
 	assert.Equal(t, &backends.Fault{Node: 4, Index: -1}, plan.Run([][]byte{{1}, {255}}, nil))
 }
-
-func TestSumsLoseNothing(t *testing.T) {
-	total, err := graph.Run(func(t *graph.Tape) graph.Tensor {
-		return ops.Sum(t.Watch(graph.New([]float64{1, 1e100, 1, -1e100})))
-	}, graph.On(reference.Device{}))
-	require.NoError(t, err)
-	assert.Equal(t, 2.0, total.Item())
-}
