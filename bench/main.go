@@ -3,8 +3,9 @@
 //	go run ./bench step [-seconds N] WORKLOAD
 //	go run ./bench matmul [-seconds N]
 //	go run ./bench compare [-peers A,B] [-rounds N] [-seconds N] [WORKLOAD...]
+//	go run ./bench ops [-run REGEXP] [-sizes N,N] [-seconds N] [-csv FILE]
 //
-// Compare runs the peers that peers/install.sh has put in the folder named by TAPIR_PEERS.
+// Compare and ops run the peers that peers/install.sh has put in the folder named by TAPIR_PEERS.
 // Flags may come before or after the workloads. Give a command -h to list its flags.
 package main
 
@@ -22,6 +23,7 @@ var commands = map[string]func(out io.Writer, args []string) error{
 	"step":    stepCommand,
 	"matmul":  matmulCommand,
 	"compare": compareCommand,
+	"ops":     opsCommand,
 }
 
 func main() {
