@@ -1,9 +1,6 @@
 package opcases_test
 
 import (
-	"reflect"
-	"runtime"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -18,27 +15,22 @@ import (
 var unused = map[string]bool{}
 
 func init() {
-	for _, op := range graph.Ops() {
+	for _, op := range optest.Ops() {
 		def := op.Def()
+		unused[def.Name] = true
 		switch shape, expand := def.Shape, def.Expand; {
-		case inOps(shape):
-			unused[def.Name] = true
+		case shape != nil:
 			def.Shape = func(attr []int, in []graph.Type) ([]graph.Type, error) {
 				delete(unused, def.Name)
 				return shape(attr, in)
 			}
-		case inOps(expand):
-			unused[def.Name] = true
+		default:
 			def.Expand = func(attr []int, in []graph.Tensor) []graph.Tensor {
 				delete(unused, def.Name)
 				return expand(attr, in)
 			}
 		}
 	}
-}
-
-func inOps(f any) bool {
-	return strings.Contains(runtime.FuncForPC(reflect.ValueOf(f).Pointer()).Name(), "/tapir/ops.")
 }
 
 func TestEveryOpHasARow(t *testing.T) {
