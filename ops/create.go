@@ -1,7 +1,6 @@
 package ops
 
 import (
-	"fmt"
 	"math"
 	"slices"
 
@@ -9,7 +8,7 @@ import (
 	"github.com/tapir/tapir/graph"
 )
 
-var fillOp, iotaOp, detachOp, arangeOp, linspaceOp, eyeOp, oneHotOp, checkClassOp *graph.Op
+var fillOp, iotaOp, detachOp, arangeOp, linspaceOp, eyeOp, oneHotOp *graph.Op
 
 // Full returns a tensor whose elements are all v.
 func Full[T graph.Element](d graph.DType, v T, shape ...int) graph.Tensor {
@@ -99,12 +98,9 @@ func init() {
 		if classes[0] < 1 {
 			refuse("the number of classes, %d, is not positive", classes[0])
 		}
-		labels := checkedIndex(checkClassOp, in[0], classes[0])
+		labels := checkedIndex(checkLabelOp, in[0], classes[0])
 		return Where(Equal(Unsqueeze(labels, -1), iotaBeside(labels, graph.Int64, classes[0])), 1, 0)
 	}, nil)
-	checkClassOp = indexCheck("CheckClass", func(bounds []int, label int64) error {
-		return fmt.Errorf("label %d is out of range for %d classes", label, bounds[1])
-	})
 }
 
 // linspace counts from the nearer end, so that both are exact.

@@ -65,11 +65,13 @@ func TestOutcomesHaveTheirProbabilities(t *testing.T) {
 		draw sampler
 		want []float64
 	}{
-		"Bernoulli": {func(t *graph.Tape) graph.Tensor { return ops.Bernoulli(t, ops.Full(graph.Float32, 0.2, draws)) }, []float64{0.8, 0.2}},
-		"never":     {func(t *graph.Tape) graph.Tensor { return ops.Bernoulli(t, ops.Zeros(graph.Float16, draws)) }, []float64{1, 0}},
-		"always":    {func(t *graph.Tape) graph.Tensor { return ops.Bernoulli(t, ops.Ones(graph.Float16, draws)) }, []float64{0, 1}},
-		"RandInt":   {func(t *graph.Tape) graph.Tensor { return ops.RandInt(t, 1, 4, draws) }, []float64{0, third, third, third}},
-		"low bits":  {func(t *graph.Tape) graph.Tensor { return ops.Fmod(ops.RandInt(t, 0, 1<<62, draws), 2) }, []float64{0.5, 0.5}},
+		"Bernoulli": {func(t *graph.Tape) graph.Tensor {
+			return ops.Bernoulli(t, ops.Full(graph.Float32, 0.2, draws))
+		}, []float64{0.8, 0.2}},
+		"never":    {func(t *graph.Tape) graph.Tensor { return ops.Bernoulli(t, ops.Zeros(graph.Float16, draws)) }, []float64{1, 0}},
+		"always":   {func(t *graph.Tape) graph.Tensor { return ops.Bernoulli(t, ops.Ones(graph.Float16, draws)) }, []float64{0, 1}},
+		"RandInt":  {func(t *graph.Tape) graph.Tensor { return ops.RandInt(t, 1, 4, draws) }, []float64{0, third, third, third}},
+		"low bits": {func(t *graph.Tape) graph.Tensor { return ops.Fmod(ops.RandInt(t, 0, 1<<62, draws), 2) }, []float64{0.5, 0.5}},
 		"RandPerm's rises": {func(t *graph.Tape) graph.Tensor {
 			pairs := ops.Unbind(ops.Reshape(ops.RandPerm(t, 2*draws), draws, 2), 1)
 			return ops.Less(pairs[0], pairs[1])

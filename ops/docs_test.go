@@ -32,15 +32,21 @@ func tabulated(page string) []string {
 	return matches("`([A-Z]\\w*)", strings.Join(matches(`(?m)^\|[^|]*\|([^|]*)\|`, page), " "))
 }
 
-func TestDocsListEveryOp(t *testing.T) {
-	files, err := filepath.Glob("*.go")
+// exportedBy returns the exported functions of the package in a directory.
+func exportedBy(t *testing.T, dir string) (names []string) {
+	files, err := filepath.Glob(filepath.Join(dir, "*.go"))
 	require.NoError(t, err)
-	var exported, inner []string
 	for _, file := range files {
 		if !strings.HasSuffix(file, "_test.go") {
-			exported = append(exported, matches(`(?m)^func ([A-Z]\w*)`, read(t, file))...)
+			names = append(names, matches(`(?m)^func ([A-Z]\w*)`, read(t, file))...)
 		}
 	}
+	return names
+}
+
+func TestDocsListEveryOp(t *testing.T) {
+	exported := exportedBy(t, ".")
+	var inner []string
 	for _, op := range optest.Ops() {
 		if name := op.Def().Name; !slices.Contains(exported, name) && !strings.HasSuffix(name, "Grad") {
 			inner = append(inner, name)
@@ -49,4 +55,9 @@ func TestDocsListEveryOp(t *testing.T) {
 	public, rest, _ := strings.Cut(read(t, "../docs/ops.md"), "## Inner ops")
 	assert.ElementsMatch(t, exported, tabulated(public), "A is the exported functions, and B those in docs/ops.md")
 	assert.ElementsMatch(t, inner, tabulated(rest), "A is the other registered ops, and B those in docs/ops.md")
+}
+
+func TestDocsListEveryFactorisation(t *testing.T) {
+	listed := matches("`linalg\\.([A-Z]\\w*)", read(t, "../docs/ops.md"))
+	assert.ElementsMatch(t, exportedBy(t, "linalg"), listed)
 }
