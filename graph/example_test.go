@@ -33,7 +33,7 @@ func ExampleTape_Keep() {
 }
 
 var cube = graph.Register(graph.OpDef{
-	Name: "Cube",
+	Name: "example.Cube",
 	Expand: func(_ []int, in []graph.Tensor) []graph.Tensor {
 		return []graph.Tensor{ops.Mul(in[0], ops.Square(in[0]))}
 	},
