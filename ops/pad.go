@@ -12,7 +12,9 @@ var padOp, padConstantOp, padReflectOp, padReplicateOp, padCircularOp *graph.Op
 
 // Pad adds zeros round x. As in PyTorch, the counts come in pairs, before and after, starting
 // with the last axis. A negative count crops.
-func Pad(x graph.Tensor, counts ...int) graph.Tensor { return padConstantOp.Apply(counts, x, number(0, x)) }
+func Pad(x graph.Tensor, counts ...int) graph.Tensor {
+	return padConstantOp.Apply(counts, x, number(0, x))
+}
 
 // PadConstant is [Pad], but adds copies of v.
 func PadConstant[T graph.Element](x graph.Tensor, v T, counts ...int) graph.Tensor {
