@@ -62,7 +62,7 @@ func (g *generator) hoist() {
 			varies = g.Accesses[in.Access].Distinct(g.Shape) > 1 || g.stores(in.Access)
 		}
 		if !varies {
-			g.eval(g.invariants, i, g.lanes)
+			g.eval(g.invariants, i, min(g.lanes, g.Shape[g.last]))
 		}
 	}
 }
