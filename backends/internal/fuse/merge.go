@@ -14,7 +14,7 @@ func (f *fuser) merge(host, guest *loop.Loop) *loop.Loop {
 		return nil
 	}
 	if _, _, product := guest.Product(); product ||
-		len(host.Code)+len(guest.Code) > maxCode || len(host.Accesses)+len(guest.Accesses) > f.MaxAccesses {
+		len(host.Code)+len(guest.Code) > maxCode || accessesOf(host)+accessesOf(guest) > f.MaxAccesses {
 		return nil
 	}
 	if len(host.Shape) == 0 && len(guest.Shape) == 0 {
@@ -32,6 +32,18 @@ func (f *fuser) merge(host, guest *loop.Loop) *loop.Loop {
 		}
 	}
 	return nil
+}
+
+// accessesOf counts a loop's accesses, and one more for each reduction, which a device may split
+// into partial results.
+func accessesOf(l *loop.Loop) int {
+	n := len(l.Accesses)
+	for _, in := range l.Code {
+		if in.Reduces() {
+			n++
+		}
+	}
+	return n
 }
 
 // align returns both loops over one shape, in the host's order, such that their accesses to a
