@@ -87,9 +87,13 @@ func layoutOfData(op string, d DType, count int, shape []int) *layout {
 	return l
 }
 
-// allocate returns a tensor of zeros, for the caller to fill before anyone else sees it.
+// allocate returns a tensor whose elements the caller must fill before anyone else sees it.
 func allocate(l *layout) Tensor {
-	return Tensor{layout: l, data: &storage{align.Bytes(l.len * l.DType.Size())}}
+	size := l.len * l.DType.Size()
+	if err := align.Check(size); err != nil {
+		panic(newError("Tensor", []*layout{l}, err, nil))
+	}
+	return Tensor{layout: l, data: &storage{align.Bytes(size)}}
 }
 
 func convert(dst []byte, to DType, src []byte, from DType) {

@@ -84,7 +84,7 @@ func (l *lowering) apply(s *signature, in []int) []int {
 		n.Type = s.out[0].Type
 		return []int{l.add(n)}
 	}
-	n.Op, n.Func = backends.Call, &backends.Func{Results: typesOf(s.out), Run: s.call}
+	n.Op, n.Func = backends.Call, s.function
 	call := l.add(n)
 	results := make([]int, len(s.out))
 	for i, out := range s.out {

@@ -1,6 +1,10 @@
 package graph
 
-import "github.com/tapir/tapir/backends"
+import (
+	"slices"
+
+	"github.com/tapir/tapir/backends"
+)
 
 // An Option changes how [Run] runs a pass.
 type Option func(*Tape)
@@ -77,9 +81,10 @@ func (t *Tape) finish(result Tensor) error {
 		t.result = r.values[t.resultIndex].Tensor
 	}
 	if len(r.keep) > 0 {
-		t.kept = make(map[int]Tensor, len(r.keep))
-		for _, index := range r.keep {
-			t.kept[index] = r.values[index].Tensor
+		slices.Sort(r.keep)
+		t.kept = make([]kept, len(r.keep))
+		for i, index := range r.keep {
+			t.kept[i] = kept{index, r.values[index].Tensor}
 		}
 	}
 	return nil

@@ -17,6 +17,7 @@ type signature struct {
 	in, out  []*layout
 	hash     uint64
 	body     *body                // the expansion, if the op has one
+	function *backends.Func       // or its Go code
 	view     *layout              // the result's layout, if it can share its operand's memory
 	fallible bool                 // whether the data can make it fail
 	plan     atomic.Pointer[plan] // for running it at once
@@ -94,6 +95,9 @@ func (s *signature) derive() error {
 		}
 	}
 	s.fallible = def.Primitive.CanFail() || def.Func != nil
+	if def.Func != nil {
+		s.function = &backends.Func{Results: typesOf(s.out), Run: s.call}
+	}
 	if def.Primitive.IsView() && def.Primitive != backends.Flip {
 		x, y := s.in[0], s.out[0]
 		if strides, _, ok := backends.View(def.Primitive, s.attr, x.Shape, x.strides, y.Shape); ok {

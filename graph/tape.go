@@ -1,6 +1,10 @@
 package graph
 
-import "github.com/tapir/tapir/backends"
+import (
+	"slices"
+
+	"github.com/tapir/tapir/backends"
+)
 
 // A Tape records one pass. It belongs to the goroutine that runs the pass, and ends with it.
 type Tape struct {
@@ -9,7 +13,12 @@ type Tape struct {
 
 	result      Tensor // what a successful pass returned,
 	resultIndex int    // and where that was on the tape
-	kept        map[int]Tensor
+	kept        []kept // in order of index
+}
+
+type kept struct {
+	index int
+	Tensor
 }
 
 func newTape() *Tape { return &Tape{recording: recordings.Get()} }
@@ -140,6 +149,8 @@ func (t *Tape) outcome(index int) (Tensor, bool) {
 	if t.result.Defined() && index == t.resultIndex {
 		return t.result, true
 	}
-	x, ok := t.kept[index]
-	return x, ok
+	if i, ok := slices.BinarySearchFunc(t.kept, index, func(k kept, index int) int { return k.index - index }); ok {
+		return t.kept[i].Tensor, true
+	}
+	return Tensor{}, false
 }

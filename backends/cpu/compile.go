@@ -2,7 +2,6 @@ package cpu
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/tapir/tapir/backends"
 	"github.com/tapir/tapir/backends/cpu/internal/irregular"
@@ -11,10 +10,8 @@ import (
 	"github.com/tapir/tapir/backends/internal/arena"
 	"github.com/tapir/tapir/backends/internal/fuse"
 	"github.com/tapir/tapir/backends/internal/loop"
+	"github.com/tapir/tapir/internal/align"
 )
-
-// minParallelCycles is the least work that is worth sharing between cores.
-const minParallelCycles = 1 << 13
 
 // A compiler binds the steps of a schedule to kernels and to memory.
 type compiler struct {
@@ -23,36 +20,22 @@ type compiler struct {
 	offsets map[*loop.Buffer]int // in the arena
 }
 
-// A unit is what becomes one step of a plan: a stage of a loop, or else a node.
-type unit struct {
-	stage tiling.Stage
-	node  *fuse.Step
-}
-
 func (d device) Compile(p *backends.Program) (backends.Plan, error) {
 	schedule := fuse.Program(p, fuse.Target{
 		VectorBytes: tiling.VectorBytes(d.isa), MaxAccesses: kernel.MaxAccesses - 8, // tiling adds some
 		Fuses: kernel.Vectorizes, Strided: irregular.Has,
 	})
-	var units []unit
-	touched := [][]*loop.Buffer{{schedule.Flags}}
-	tiler := tiling.New(d.isa)
-	for _, s := range schedule.Steps {
-		if s.Loop == nil {
-			units, touched = append(units, unit{node: s}), append(touched, s.Buffers())
-			continue
-		}
-		for _, stage := range tiler.Stages(s.Loop) {
-			var buffers []*loop.Buffer
-			for _, tile := range stage.Tiles {
-				buffers = tile.Buffers(buffers)
-			}
-			units, touched = append(units, unit{stage: stage}), append(touched, buffers)
-		}
+	units := unitsOf(schedule, tiling.New(d.isa))
+	flags := []*loop.Buffer{schedule.Flags}
+	touched := [][]*loop.Buffer{flags}
+	for _, u := range units {
+		touched = append(touched, u.buffers)
 	}
-
 	c := compiler{device: d, plan: &plan{outputs: len(p.Outputs), requires: schedule.Requires}}
-	c.offsets, c.arenaBytes = arena.Place(append(touched, touched[0]))
+	c.offsets, c.arenaBytes = arena.Place(append(touched, flags))
+	if err := align.Check(c.arenaBytes); err != nil {
+		return nil, err
+	}
 	c.flags = c.offsets[schedule.Flags]
 	for _, u := range units {
 		s, err := c.step(u)
@@ -68,17 +51,17 @@ func (c *compiler) step(u unit) (step, error) {
 	if u.node != nil {
 		return c.nodeStep(u.node)
 	}
-	return c.loopStep(u.stage)
+	return c.loopStep(u)
 }
 
-func (c *compiler) loopStep(stage tiling.Stage) (step, error) {
-	s := &loopStep{}
-	for _, tile := range stage.Tiles {
+func (c *compiler) loopStep(u unit) (step, error) {
+	s := &loopStep{parallel: u.parallel()}
+	for _, tile := range u.Tiles {
 		k, err := kernel.Get(c.isa, tile.Task())
 		if err != nil {
 			return nil, err
 		}
-		l := launch{kernel: k, grid: tile.Shape[:tile.Grid], tasks: tile.Count(loop.Span(tile.Grid))}
+		l := launch{kernel: k, grid: tile.Shape[:tile.Grid], tasks: tile.Tasks()}
 		l.strides = make([][]int, tile.Grid)
 		for i, a := range tile.Accesses {
 			// Generated code checks nothing, so a fault in planning must stop here.
@@ -97,7 +80,6 @@ func (c *compiler) loopStep(stage tiling.Stage) (step, error) {
 		}
 		s.launches, s.tasks = append(s.launches, l), s.tasks+l.tasks
 	}
-	s.launches, s.parallel = slices.Clip(s.launches), s.tasks > 1 && stage.Cycles >= minParallelCycles
 	return s, nil
 }
 

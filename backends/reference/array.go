@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/tapir/tapir/backends"
-	"github.com/tapir/tapir/internal/align"
 )
 
 // An Array is a tensor in row-major order.
@@ -14,7 +13,7 @@ type Array struct {
 	Data []byte
 }
 
-func newArray(t backends.Type) Array { return Array{t, align.Bytes(t.Bytes())} }
+func newArray(t backends.Type) Array { return Array{t, make([]byte, t.Bytes())} }
 
 func readStrided(t backends.Type, data []byte, strides []int) Array {
 	a := newArray(t)

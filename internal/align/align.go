@@ -1,7 +1,11 @@
-// Package align allocates memory that starts on a cache line.
+// Package align allocates the memory of tensors, which starts on a cache line.
 package align
 
-import "unsafe"
+import (
+	"fmt"
+	"strings"
+	"unsafe"
+)
 
 // Line is the alignment, in bytes: a cache line, and the widest vector.
 const Line = 64
@@ -9,9 +13,30 @@ const Line = 64
 // Up returns n rounded up to whole cache lines.
 func Up(n int) int { return (n + Line - 1) &^ (Line - 1) }
 
-// Bytes returns n zero bytes that start on a cache line.
+// Bytes returns n bytes that start on a cache line. They may hold anything.
 func Bytes(n int) []byte {
-	block := make([]byte, n+Line)
+	block := uncleared(n + Line)
 	skip := int(-uintptr(unsafe.Pointer(&block[0])) % Line)
+	preferHugePages(block)
 	return block[skip : skip+n]
+}
+
+// uncleared returns n new bytes. Clearing them would take as long as a simple op takes to fill
+// them, and a strings.Builder is the standard library's one way to memory that is not cleared.
+// Its string is dropped here, so nothing sees the bytes change.
+func uncleared(n int) []byte {
+	var b strings.Builder
+	b.Grow(n)
+	b.WriteByte(0)
+	return unsafe.Slice(unsafe.StringData(b.String()), n)
+}
+
+// Check returns an error if n bytes are more than the machine has. Asking the runtime for them
+// would end the process.
+func Check(n int) error {
+	const plenty = 1 << 28
+	if n > plenty && uint64(n) > machineBytes() {
+		return fmt.Errorf("it needs %.1f GB of memory, and the machine has %.1f GB", float64(n)/1e9, float64(machineBytes())/1e9)
+	}
+	return nil
 }

@@ -2,7 +2,9 @@ package align_test
 
 import (
 	"fmt"
+	"math"
 	"reflect"
+	"runtime"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -18,7 +20,26 @@ func ExampleUp() {
 func TestBytes(t *testing.T) {
 	for n := range 300 {
 		block := align.Bytes(n)
-		assert.Equal(t, make([]byte, n), block)
+		assert.Len(t, block, n)
 		assert.Zero(t, reflect.ValueOf(block).Pointer()%align.Line, n)
+	}
+}
+
+func TestBlocksAreApart(t *testing.T) {
+	var blocks [][]byte
+	for i, n := range []int{1, 100, 5 << 20, 100, 5 << 20} {
+		blocks = append(blocks, align.Bytes(n))
+		blocks[i][0], blocks[i][n-1] = byte(i), byte(i)
+		runtime.GC()
+	}
+	for i, block := range blocks {
+		assert.Equal(t, []byte{byte(i), byte(i)}, []byte{block[0], block[len(block)-1]})
+	}
+}
+
+func TestCheck(t *testing.T) {
+	assert.NoError(t, align.Check(1<<20))
+	if runtime.GOOS == "linux" && math.MaxInt > math.MaxInt32 {
+		assert.ErrorContains(t, align.Check(math.MaxInt/2), "the machine has")
 	}
 }

@@ -37,7 +37,8 @@ type Schedule struct {
 
 // A Step is a loop, or else one node that loops cannot express.
 type Step struct {
-	Loop *loop.Loop
+	Loop   *loop.Loop
+	Pinned bool // whether it must not run before the steps ahead of it, though it reads nothing of theirs
 
 	Node    *backends.Node
 	Index   int // of Node in the program
@@ -194,6 +195,6 @@ func (f *fuser) barrier(x tensor) tensor {
 	from := f.store(x)
 	order := stored(from).order()
 	to := Operand{from.Type, loop.Dense(from.DType, from.Shape, order)}
-	f.append(&Step{Loop: loop.Copy(from.Shape, from.Access, to.Access).Reorder(order).Coalesce()})
+	f.append(&Step{Loop: loop.Copy(from.Shape, from.Access, to.Access).Reorder(order).Coalesce(), Pinned: true})
 	return stored(to)
 }

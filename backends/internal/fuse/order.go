@@ -108,9 +108,7 @@ func writes(s *Step) (buffers []*loop.Buffer) {
 		buffers = append(buffers, o.Buffer)
 	}
 	if s.Loop != nil {
-		for _, sink := range s.Loop.Sinks {
-			buffers = append(buffers, s.Loop.Accesses[sink.Access].Buffer)
-		}
+		return s.Loop.Stored(nil)
 	}
 	return buffers
 }

@@ -166,6 +166,16 @@ func (l *Loop) Buffers(dst []*Buffer) []*Buffer {
 	return dst
 }
 
+// Stored appends the buffers that l stores to. Flags do not count.
+func (l *Loop) Stored(dst []*Buffer) []*Buffer {
+	for _, s := range l.Sinks {
+		if !s.Require {
+			dst = append(dst, l.Accesses[s.Access].Buffer)
+		}
+	}
+	return dst
+}
+
 // All keeps every sink, so that Prune only drops unused code, and sorts the rest.
 func All(Sink) bool { return true }
 
@@ -202,9 +212,9 @@ func (l *Loop) Cost() int {
 	for _, in := range l.Code {
 		switch {
 		case in.Op == backends.Input || in.Op == backends.Constant:
-		case in.Op == backends.Pow || in.Op == backends.Atan2 || in.Op == backends.Rem:
+		case in.Op == backends.Pow || in.Op == backends.Atan2:
 			cost += 60
-		case backends.Exp <= in.Op && in.Op <= backends.Cos:
+		case backends.Exp <= in.Op && in.Op <= backends.Cos || in.Op == backends.Rem:
 			cost += 20
 		case in.Op == backends.Div || in.Op == backends.Sqrt:
 			cost += 8

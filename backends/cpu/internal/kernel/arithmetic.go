@@ -29,6 +29,7 @@ var (
 	floatBinary = map[backends.Primitive]func(b *builder, x, y vec.Vec) vec.Vec{
 		backends.Add: (*builder).Add, backends.Sub: (*builder).Sub, backends.Mul: (*builder).Mul, backends.Div: (*builder).Div,
 		backends.Max: (*builder).Max, backends.Min: (*builder).Min, backends.Pow: vmath.Pow, backends.Atan2: vmath.Atan2,
+		backends.Rem: vmath.Rem,
 	}
 	floatTests = map[backends.Primitive]func(b *builder, x, y vec.Vec) vec.Mask{
 		backends.Equal: (*builder).Equal, backends.Less: (*builder).Less, backends.LessEqual: (*builder).LessEqual,

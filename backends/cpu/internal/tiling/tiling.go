@@ -15,6 +15,9 @@ type Tile struct {
 	Grid int
 }
 
+// Tasks returns the number of tasks.
+func (t Tile) Tasks() int { return t.Count(loop.Span(t.Grid)) }
+
 // Task returns what the kernel of one task does.
 func (t Tile) Task() kernel.Spec {
 	s := t.Spec

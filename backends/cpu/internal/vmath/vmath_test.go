@@ -52,6 +52,7 @@ var functions = []function{
 	unary(function{name: "Cos", isBounded: true}, vmath.Cos, math.Cos, preciseCos),
 	{name: "Atan2", record: vmath.Atan2, plain: signedAtan2, precise: signedAtan2, isBinary: true, isOdd: true},
 	{name: "Pow", record: vmath.Pow, plain: math.Pow, precise: precisePow, isBinary: true},
+	{name: "Rem", record: vmath.Rem, plain: math.Mod, precise: math.Mod, isBinary: true, isOdd: true},
 }
 
 func TestAccuracy(t *testing.T) {
