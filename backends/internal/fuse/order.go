@@ -36,11 +36,17 @@ func (f *fuser) emit(l *loop.Loop, after ...*loop.Buffer) {
 }
 
 // hosts returns the steps that s might be merged into: the last that it depends on, the last to
-// read what it reads, and for scalars, the last of the prelude.
+// read each of its largest loads, and for scalars, the last of the prelude.
 func (f *fuser) hosts(s, last *Step) []*Step {
 	hosts := []*Step{last}
 	if loads := s.Loop.Loads(); len(s.Loop.Shape) > 0 && len(loads) > 0 {
-		return append(hosts, f.reader[loop.Largest(s.Loop.Shape, loads)[0].Buffer])
+		loads = loop.Largest(s.Loop.Shape, loads)
+		for _, a := range loads {
+			if a.Distinct(s.Loop.Shape) == loads[0].Distinct(s.Loop.Shape) {
+				hosts = append(hosts, f.reader[a.Buffer])
+			}
+		}
+		return slices.Compact(hosts)
 	}
 	return append(hosts, f.prelude[max(len(f.prelude)-1, 0):]...)
 }
