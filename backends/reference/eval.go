@@ -1,6 +1,7 @@
 package reference
 
 import (
+	"math"
 	"slices"
 
 	"github.com/tapir/tapir/backends"
@@ -78,17 +79,26 @@ func elementwise(op backends.Primitive, in []Array, out Array) {
 }
 
 // reduce combines the elements of a shape into out, whose reduced axes have size 1.
-// Floats accumulate as float64 and are rounded once.
+// Floats accumulate as float64, with compensated sums, and are rounded once.
 func reduce(op backends.Primitive, shape []int, element func(index []int) backends.Scalar, out Array) {
 	wide := widen(out.DType)
 	combiner, identity := op.Combiner(wide)
 	combine := Elementwise(combiner, wide, wide)
 	totals := slices.Repeat([]backends.Scalar{identity}, out.Len())
+	lost := make([]float64, out.Len()) // what rounding has taken from each sum
 	for _, index := range indices(shape) {
-		p := out.position(index)
-		totals[p] = combine(totals[p], element(index), 0)
+		p, v := out.position(index), element(index)
+		total := combine(totals[p], v, 0)
+		if combiner == backends.Add && wide.IsFloat() {
+			added := total.Float() - totals[p].Float()
+			lost[p] += (totals[p].Float() - (total.Float() - added)) + (v.Float() - added)
+		}
+		totals[p] = total
 	}
 	for p, total := range totals {
+		if lost[p] != 0 && !math.IsNaN(lost[p]) {
+			total = backends.FloatScalar(total.Float() + lost[p])
+		}
 		out.DType.Store(out.Data, p, total)
 	}
 }
