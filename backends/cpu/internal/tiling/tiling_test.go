@@ -1,0 +1,71 @@
+package tiling_test
+
+import (
+	"errors"
+	"fmt"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/tapir/tapir/backends"
+	"github.com/tapir/tapir/backends/cpu/internal/looptest"
+	"github.com/tapir/tapir/backends/cpu/internal/tiling"
+	"github.com/tapir/tapir/backends/cpu/internal/vec"
+	"github.com/tapir/tapir/backends/internal/loop"
+)
+
+func check(t *testing.T, r *rapid.T, l *loop.Loop) {
+	looptest.Check(t, r, l, func(isa vec.ISA, m looptest.Memory) (err error) {
+		for _, stage := range tiling.New(isa).Stages(l) {
+			for _, tile := range stage.Tiles {
+				index := make([]int, len(tile.Shape))
+				looptest.Each(tile.Shape, loop.Span(tile.Grid), index, func() {
+					task := tile.Task()
+					for i := range task.Accesses {
+						task.Accesses[i].Offset = looptest.Place(&tile.Accesses[i], index)
+					}
+					err = errors.Join(err, m.Run(isa, task))
+				})
+			}
+		}
+		return err
+	})
+}
+
+// fill draws sizes, none less than 2, whose product is at most about n.
+func fill(r *rapid.T, shape []int, n int) []int {
+	for i, axis := range rapid.Permutation(loop.Span(len(shape))).Draw(r, "axes") {
+		size := n
+		if i < len(shape)-1 {
+			size = min(n, rapid.SampledFrom([]int{1, 3, 8, 19, 70, 150, 300, 1100}).Draw(r, "size"))
+		}
+		shape[axis] = max(size-rapid.IntRange(0, 3).Draw(r, "less"), 2)
+		n = max(n/shape[axis], 1)
+	}
+	return shape
+}
+
+func TestPlainLoops(t *testing.T) {
+	rapid.Check(t, func(r *rapid.T) {
+		shape := make([]int, rapid.IntRange(1, 4).Draw(r, "rank"))
+		check(t, r, looptest.Plain(r, fill(r, shape, rapid.SampledFrom([]int{50, 3000, 70000}).Draw(r, "elements"))))
+	})
+}
+
+func TestProducts(t *testing.T) {
+	rapid.Check(t, func(r *rapid.T) {
+		sizes := fill(r, make([]int, 3), rapid.SampledFrom([]int{500, 40000}).Draw(r, "elements"))
+		few := rapid.IntRange(1, 2)
+		check(t, r, looptest.Product(r, [5]int{few.Draw(r, "batch"), sizes[0], few.Draw(r, "depth"), sizes[1], sizes[2]}, false))
+	})
+}
+
+// A long sum takes two stages: one for partial sums, and one that adds them up.
+func Example() {
+	l := loop.New([]int{1_000_000})
+	l.Reduced[0] = true
+	sum := l.Add(loop.Apply(backends.ReduceSum, backends.Float32, l.Load(loop.Dense(backends.Float32, l.Shape, []int{0}))))
+	l.Sinks = []loop.Sink{{Value: sum, Access: l.Use(loop.Dense(backends.Float32, l.Shape, nil)), Late: true}}
+	fmt.Println(len(tiling.New(vec.AVX2).Stages(l)))
+	// Output: 2
+}
