@@ -50,6 +50,14 @@ func (m Memory) Run(isa vec.ISA, s kernel.Spec) error {
 	return nil
 }
 
+// A trial frees its memory after each case of a property: a process may have only so many mappings.
+type trial struct {
+	testing.TB
+	t *rapid.T
+}
+
+func (t trial) Cleanup(f func()) { t.t.Cleanup(f) }
+
 // Check fails unless, on every instruction set, run leaves in each of l's buffers what l should.
 func Check(tb testing.TB, t *rapid.T, l *loop.Loop, run func(vec.ISA, Memory) error) {
 	random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "data"), 0))
@@ -63,7 +71,7 @@ func Check(tb testing.TB, t *rapid.T, l *loop.Loop, run func(vec.ISA, Memory) er
 	}
 	evaluate(l, want)
 	for isa := vec.None; isa <= vec.Best(); isa++ {
-		m := Memory{tb, map[*loop.Buffer][]byte{}}
+		m := Memory{trial{tb, t}, map[*loop.Buffer][]byte{}}
 		for b, data := range before {
 			copy(m.of(b), data)
 		}
