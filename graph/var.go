@@ -47,15 +47,7 @@ func (v *Var) Value() Tensor {
 // Inside a pass, use [Tape.Assign].
 func (v *Var) Set(x Tensor) {
 	v.described("Set")
-	x = x.rowMajor("Set")
-	state.mu.Lock()
-	defer state.mu.Unlock()
-	for v.busy {
-		state.turn.Wait()
-	}
-	state.now++
-	v.advance(version{x, state.now, true})
-	v.spare = Tensor{}
+	state.set([]*Var{v}, []Tensor{x.rowMajor("Set")})
 }
 
 // Type returns the element type and shape of the latest value of v.

@@ -1,0 +1,32 @@
+package graph
+
+import (
+	"maps"
+	"slices"
+)
+
+// SetAll is like [Var.Set] for several variables, which change at one moment: no pass sees some
+// of the new values beside some of the old.
+func SetAll(values map[*Var]Tensor) {
+	vars := slices.Collect(maps.Keys(values))
+	next := make([]Tensor, len(vars))
+	for i, v := range vars {
+		v.described("SetAll")
+		next[i] = values[v].rowMajor("SetAll")
+	}
+	state.set(vars, next)
+}
+
+// set waits until no pass is computing any of the variables, and gives them row-major values.
+func (c *clock) set(vars []*Var, values []Tensor) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for slices.ContainsFunc(vars, func(v *Var) bool { return v.busy }) {
+		c.turn.Wait()
+	}
+	c.now++
+	for i, v := range vars {
+		v.advance(version{values[i], c.now, true})
+		v.spare = Tensor{}
+	}
+}
