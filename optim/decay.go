@@ -20,3 +20,22 @@ func decayed(grad, p graph.Tensor, decay []graph.Tensor) graph.Tensor {
 	}
 	return ops.Add(grad, ops.Mul(decay[0], p))
 }
+
+// appendShrinking is like appendDecay, for a decay that leaves the gradient alone.
+func (s *settings) appendShrinking(scalars []float64, rate float64) []float64 {
+	if s.decay == 0 {
+		return scalars
+	}
+	return append(scalars, 1-rate*s.decay)
+}
+
+// shrunk returns a parameter, given what appendShrinking appended.
+func shrunk(p graph.Tensor, factor []graph.Tensor) graph.Tensor {
+	if len(factor) == 0 {
+		return p
+	}
+	return ops.Mul(factor[0], p)
+}
+
+// lerp returns the point that is a share of the way from a to b.
+func lerp(a, b, share graph.Tensor) graph.Tensor { return ops.Add(a, ops.Mul(share, ops.Sub(b, a))) }

@@ -10,13 +10,16 @@ import (
 	"github.com/tapir/tapir/ops"
 )
 
-// theLoss stands in the place of a parameter's number, in the attributes of the ops below.
-const theLoss = -1
+// These stand in the place of a parameter's number, in the attributes of the ops below.
+const (
+	theLoss = -1 - iota
+	theNorm
+)
 
 // requireFinite makes the pass fail unless the loss and all the gradients are finite.
-func (o *Optimizer) requireFinite(loss graph.Tensor) {
+func (o *Optimizer) requireFinite(loss graph.Tensor, grads []graph.Tensor) {
 	o.attr, o.operands = append(o.attr[:0], theLoss), append(o.operands[:0], loss)
-	for i, grad := range o.grads {
+	for i, grad := range grads {
 		if grad.Defined() {
 			o.attr, o.operands = append(o.attr, i), append(o.operands, grad)
 		}
@@ -42,8 +45,11 @@ var requireOp = graph.Register(graph.OpDef{
 	Primitive: backends.Require,
 	Shape:     func([]int, []graph.Type) ([]graph.Type, error) { return nil, nil },
 	Explain: func(attr []int, _ int64) error {
-		if attr[0] == theLoss {
+		switch attr[0] {
+		case theLoss:
 			return fmt.Errorf("the loss is %w", ErrNotFinite)
+		case theNorm:
+			return fmt.Errorf("the squared norm of the gradients is %w", ErrNotFinite)
 		}
 		return fmt.Errorf("the gradient of parameter %d, of shape %v, is %w", attr[0], attr[1:], ErrNotFinite)
 	},

@@ -9,7 +9,7 @@ import (
 )
 
 // An Option is a setting of an optimizer. One that is out of range, or that the optimizer does
-// not have, makes its Step return an error.
+// not have, makes its Step return an error. Every [Optimizer] has [ClipNorm] and [ClipValue].
 type Option struct {
 	name  string
 	valid bool
@@ -17,11 +17,15 @@ type Option struct {
 }
 
 type settings struct {
-	momentum, beta1, beta2, epsilon, decay float64
-	nesterov                               bool
+	optimizer string
+	invalid   error // the first mistake
+
+	momentum, beta2, epsilon, decay float64 // momentum is also the first beta
+	nesterov                        bool
+	clipping                        clipping
 }
 
-// Momentum makes SGD follow a sum of past gradients, which shrinks by the factor m at each step.
+// Momentum makes the updates follow past gradients too, whose weight shrinks by the factor m at each step.
 func Momentum(m float64) Option {
 	return Option{"Momentum", nonNegative(m), func(s *settings) { s.momentum = m }}
 }
@@ -29,35 +33,46 @@ func Momentum(m float64) Option {
 // Nesterov makes SGD look ahead along its [Momentum].
 func Nesterov() Option { return Option{"Nesterov", true, func(s *settings) { s.nesterov = true }} }
 
-// Betas sets how slowly Adam's averages of the gradient and of its square move. Each is in
-// [0, 1); the defaults are 0.9 and 0.999.
+// Betas sets how slowly the two averages of Adam, AdamW or Lion move. Each is in [0, 1).
 func Betas(beta1, beta2 float64) Option {
-	valid := min(beta1, beta2) >= 0 && max(beta1, beta2) < 1
-	return Option{"Betas", valid, func(s *settings) { s.beta1, s.beta2 = beta1, beta2 }}
+	return Option{"Betas", fraction(beta1) && fraction(beta2), func(s *settings) { s.momentum, s.beta2 = beta1, beta2 }}
 }
 
-// Epsilon sets what Adam adds to its divisor. It is positive; the default is 1e-8.
+// Epsilon sets the positive number that keeps a divisor from being zero.
 func Epsilon(e float64) Option {
-	return Option{"Epsilon", nonNegative(e) && e > 0, func(s *settings) { s.epsilon = e }}
+	return Option{"Epsilon", positive(e), func(s *settings) { s.epsilon = e }}
 }
 
-// WeightDecay adds d times each parameter to its gradient.
+// WeightDecay adds d times each parameter to its gradient. AdamW, Lion and Muon leave the gradient
+// alone, and take d times the learning rate off each parameter, as a share of it.
 func WeightDecay(d float64) Option {
 	return Option{"WeightDecay", nonNegative(d), func(s *settings) { s.decay = d }}
 }
 
-// configure applies the options of an optimizer that has the named ones.
-func (s *settings) configure(optimizer string, options []Option, has ...string) error {
+// configure applies the options of an [Optimizer] that has the named ones.
+func (s *settings) configure(optimizer string, options []Option, has ...string) {
+	s.configureOnly(optimizer, options, append(has, "ClipNorm", "ClipValue")...)
+}
+
+// configureOnly is like configure, without the options for clipping.
+func (s *settings) configureOnly(optimizer string, options []Option, has ...string) {
+	s.optimizer = optimizer
 	for _, o := range options {
-		switch {
-		case !slices.Contains(has, o.name):
-			return &graph.Error{Op: optimizer, Err: fmt.Errorf("%q is not one of its options, %v", o.name, has)}
-		case !o.valid:
-			return &graph.Error{Op: optimizer, Err: fmt.Errorf("option %s is out of range", o.name)}
+		s.require(slices.Contains(has, o.name), "%q is not one of its options, %v", o.name, has)
+		s.require(o.valid, "option %s is out of range", o.name)
+		if s.invalid == nil {
+			o.apply(s)
 		}
-		o.apply(s)
 	}
-	return nil
+}
+
+// require notes a mistake, unless ok.
+func (s *settings) require(ok bool, format string, args ...any) {
+	if !ok && s.invalid == nil {
+		s.invalid = &graph.Error{Op: s.optimizer, Err: fmt.Errorf(format, args...)}
+	}
 }
 
 func nonNegative(v float64) bool { return v >= 0 && !math.IsInf(v, 1) }
+func positive(v float64) bool    { return nonNegative(v) && v > 0 }
+func fraction(v float64) bool    { return 0 <= v && v < 1 }

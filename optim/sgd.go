@@ -1,34 +1,30 @@
 package optim
 
 import (
-	"errors"
-
 	"github.com/tapir/tapir/graph"
 	"github.com/tapir/tapir/ops"
 )
 
 // NewSGD returns stochastic gradient descent. Its options are [Momentum], [Nesterov] and [WeightDecay].
 func NewSGD(params []*graph.Var, lr float64, options ...Option) *Optimizer {
-	var s settings
-	err := s.configure("SGD", options, "Momentum", "Nesterov", "WeightDecay")
-	if err == nil && s.nesterov && s.momentum == 0 {
-		err = &graph.Error{Op: "SGD", Err: errors.New("option Nesterov needs a Momentum")}
-	}
-	r := rule{op: sgdOp, scalars: func(dst []float64, rate float64, _ int) []float64 {
-		dst = append(dst, rate)
+	s := new(settings)
+	s.configure("SGD", options, "Momentum", "Nesterov", "WeightDecay")
+	s.require(!s.nesterov || s.momentum != 0, "option Nesterov needs a Momentum")
+	r := rule{op: sgdOp, attr: []int{plainSGD}, momentum: s.momentum}
+	r.scalars = func(dst []float64, now pace, _ int) []float64 {
+		dst = append(dst, now.rate)
 		if s.momentum != 0 {
-			dst = append(dst, s.momentum)
+			dst = append(dst, now.momentum)
 		}
 		return s.appendDecay(dst)
-	}}
-	r.attr = []int{plainSGD}
+	}
 	if s.momentum != 0 {
-		r.attr[0], r.states = momentumSGD, 1
+		r.attr[0], r.states = momentumSGD, []string{"momentum_buffer"}
 	}
 	if s.nesterov {
 		r.attr[0] = nesterovSGD
 	}
-	return newOptimizer(params, lr, r, err)
+	return newOptimizer(params, lr, r, s)
 }
 
 const (
