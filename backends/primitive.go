@@ -74,7 +74,7 @@ const (
 	Gather     // (x, index): element i of a line is x[index[i]]
 	Scatter    // (x, index, src): x after x[index[i]] = src[i] for i = 0, 1, ...; src has the shape of index
 	ScatterAdd // (x, index, src): the same, with +=
-	ArgSort    // (x) {axis, descending}: the int64 index that sorts x; ties keep their order, and NaN is largest
+	ArgSort    // (x) {axis, descending, n}: the first n int64 indices that sort x; ties keep their order, and NaN is largest
 	CumSum     // (x): element i is the sum of x[0] to x[i]; floats accumulate as float64
 	CumProd    // (x): the same, with the product
 

@@ -138,7 +138,7 @@ func multinomial(attr []int, in []graph.Tensor) graph.Tensor {
 	}
 	// The classes race, each at the rate of its weight.
 	speeds := Where(positive, Div(weights, Abs(exponential(key, graph.Float64, weights.Shape()))), -1)
-	return Slice(ArgSort(speeds, axis, Descending), axis, 0, n)
+	return orderOp.Apply([]int{axis, flag(true), n}, speeds)
 }
 
 // countUpTo finds by bisection how many of the elements along the last axis of sorted are at most

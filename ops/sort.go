@@ -64,10 +64,13 @@ func choice(name string, keep bool, choose func(x graph.Tensor, axis int, attr [
 }
 
 func init() {
-	orderOp = primitive("Order", backends.ArgSort, func(_ []int, in []graph.Type) (graph.Type, error) {
+	orderOp = primitive("Order", backends.ArgSort, func(attr []int, in []graph.Type) (graph.Type, error) {
+		in[0].Shape[attr[0]] = attr[2]
 		return graph.Type{DType: graph.Int64, Shape: in[0].Shape}, nil
 	}, nil)
-	sorting := func(x graph.Tensor, axis int, attr []int) graph.Tensor { return orderOp.Apply([]int{axis, attr[0]}, x) }
+	sorting := func(x graph.Tensor, axis int, attr []int) graph.Tensor {
+		return orderOp.Apply([]int{axis, attr[0], x.Dim(axis)}, x)
+	}
 	argSortOp = composite("ArgSort", func(attr []int, in []graph.Tensor) graph.Tensor {
 		x, axis := lined(in[0], attr[0])
 		return reshapeLike(sorting(x, axis, attr[1:]), in[0])
@@ -78,7 +81,7 @@ func init() {
 		if k < 0 || k > x.Dim(axis) {
 			refuse("there is no choosing %d of the %d elements of axis %d", k, x.Dim(axis), axis)
 		}
-		return Slice(sorting(x, axis, attr), axis, 0, k)
+		return orderOp.Apply([]int{axis, attr[0], k}, x)
 	})
 	maxWithIndexOp = choice("MaxWithIndex", false, func(x graph.Tensor, axis int, _ []int) graph.Tensor { return ArgMaxKeep(x, axis) })
 	minWithIndexOp = choice("MinWithIndex", false, func(x graph.Tensor, axis int, _ []int) graph.Tensor { return ArgMinKeep(x, axis) })

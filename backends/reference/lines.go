@@ -29,6 +29,7 @@ func scatter(op backends.Primitive, axis int, x, index, src, out Array) {
 }
 
 func argSort(axis int, descending bool, x, out Array) {
+	whole := newArray(backends.Type{DType: out.DType, Shape: x.Shape})
 	for line := range lines(x.Shape, axis) {
 		order := make([]int, len(line))
 		for i := range order {
@@ -41,9 +42,10 @@ func argSort(axis int, descending bool, x, out Array) {
 			return compare(x.DType, x.DType.Load(x.Data, line[i]), x.DType.Load(x.Data, line[j]))
 		})
 		for i, p := range line {
-			out.DType.Store(out.Data, p, scalar(order[i]))
+			whole.DType.Store(whole.Data, p, scalar(order[i]))
 		}
 	}
+	out.fill(whole.at)
 }
 
 // compare orders two elements of type d, with NaN after all others.

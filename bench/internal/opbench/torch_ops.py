@@ -19,7 +19,7 @@ Json = dict[str, Any]
 
 def receive(array: Json) -> Tensor:
     values = np.empty(math.prod(array["Shape"]), np.float64)
-    sys.stdin.buffer.readinto(values)  # type: ignore[attr-defined]
+    sys.stdin.buffer.readinto(values)  # type: ignore[union-attr]
     return torch.from_numpy(values).to(getattr(torch, array["DType"]), copy=True).reshape(array["Shape"])
 
 

@@ -18,6 +18,9 @@ type record struct {
 // maxKeptRecords is the most sorting space that a goroutine holds on to.
 const maxKeptRecords = 1 << 18
 
+// fewRecords is the most that are sorted by insertion.
+const fewRecords = 24
+
 func argSort[T number](s *fuse.Step) Kernel {
 	const x, result = 0, 1
 	all, _ := sheetsOf(s, s.In[x].Shape, -1)
@@ -26,22 +29,33 @@ func argSort[T number](s *fuse.Step) Kernel {
 	if s.Node.Attr[1] != 0 {
 		reverse = math.MaxUint64
 	}
+	// Where few are wanted, the records are sorted and cut back whenever they fill their room,
+	// and most elements are then refused by one comparison.
+	wanted := s.Node.Shape[s.Node.Attr[0]]
+	room := min(all.along.len, max(2*wanted, wanted+fewRecords/2))
 	return all.kernel(math.MaxInt, 1, func(s sheet, args *Args, scratch *Scratch) {
-		from, to, n := kernel.Elements[T](args.Memory[x]), kernel.Elements[int64](args.Memory[result]), s.along.len
-		space := slices.Grow(scratch.records[:0], 2*n)[:2*n]
+		from, to := kernel.Elements[T](args.Memory[x]), kernel.Elements[int64](args.Memory[result])
+		space := slices.Grow(scratch.records[:0], 2*room)[:2*room]
 		if len(space) <= maxKeptRecords {
 			scratch.records = space
 		}
-		for i := range n {
-			v := from[s.start[x]+i*s.along.strides[x]]
-			key := uint64(int64(v)) ^ 1<<63
+		records, spare, worst := space[:0], space[room:], uint64(math.MaxUint64)
+		for i, at, step := 0, s.start[x], s.along.strides[x]; i < s.along.len; i, at = i+1, at+step {
+			key := uint64(int64(from[at])) ^ 1<<63
 			if isFloat {
-				key = floatKey(float64(v))
+				key = floatKey(float64(from[at]))
 			}
-			space[i] = record{key ^ reverse, int64(i)}
+			if key ^= reverse; key > worst {
+				continue
+			}
+			if len(records) == room {
+				sortRecords(records, spare)
+				records, worst = records[:wanted], records[wanted-1].key
+			}
+			records = append(records, record{key, int64(i)})
 		}
-		sortRecords(space[:n], space[n:])
-		for i, r := range space[:n] {
+		sortRecords(records, spare)
+		for i, r := range records[:wanted] {
 			to[s.start[result]+i*s.along.strides[result]] = r.index
 		}
 	})
@@ -59,7 +73,7 @@ func floatKey(v float64) uint64 {
 // sortRecords sorts stably, using spare, of the same length. It deals the records into buckets by
 // the leading bits in which their keys differ, and then sorts each bucket.
 func sortRecords(records, spare []record) {
-	const fewRecords, maxDigitBits = 24, 10
+	const maxDigitBits = 10
 	if len(records) <= fewRecords {
 		insertionSort(records)
 		return

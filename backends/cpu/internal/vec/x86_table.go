@@ -184,7 +184,7 @@ var avx2Forms = withShared(formTable{
 
 	opZipHigh:      floats(binaryLayout, 0x15),
 	opJoinHalves:   same(binaryLayout, p66|m0F3A|0x06|imm8),
-	opShuffleBytes: same(binaryLayout, p66|m0F38|0x00),
+	opShuffleBytes: same(binaryLayout, p66|m0F38), // its opcode byte is 0
 	opWidenBytes:   pair(unaryLayout, m0F38|0x31, m0F38|0x32),
 
 	opMulInt:     {binaryLayout, p66 | m0F38 | 0x40, 0},

@@ -2,20 +2,24 @@
 
     python coefficients.py > coefficients.go
 """
+
 import textwrap
+from collections.abc import Callable, Sequence
 from itertools import groupby
 
-from mpmath import mp, mpf, atan, atanh, cos, erf, erfc, exp, expm1, ldexp, log, pi, sin, sqrt, tanh
+from mpmath import atan, atanh, cos, erf, erfc, exp, expm1, ldexp, log, mp, mpf, pi, sin, sqrt, tanh
+
+Function = Callable[[mpf], mpf]
 
 mp.prec = 800
 
 
-def rounded(x, bits):
+def rounded(x: mpf, bits: int) -> mpf:
     with mp.workprec(bits):
         return +x
 
 
-def remez(xs, ys, weights, terms):
+def remez(xs: list[mpf], ys: list[mpf], weights: list[mpf], terms: int) -> tuple[list[mpf], mpf]:
     """Returns the polynomial with the least greatest weighted error at the points xs."""
     at = [int((i + 0.3) * len(xs) / (terms + 1)) for i in range(terms + 1)]
     while True:
@@ -32,14 +36,14 @@ def remez(xs, ys, weights, terms):
         at = peaks
 
 
-def horner(p, x):
+def horner(p: list[mpf], x: mpf) -> mpf:
     total = 0
     for c in reversed(p):
         total = total * x + c
     return total
 
 
-def fit(f, weight, low, high, terms, bits, points=300):
+def fit(f: Function, weight: Function, low: mpf, high: mpf, terms: int, bits: int, points: int = 300) -> tuple[list[mpf], mpf]:
     """Rounds one coefficient at a time, and lets the later ones make up for it."""
     xs = [low + (high - low) * (1 - cos(pi * (i + 0.5) / points)) / 2 for i in range(points)]
     ys, weights, result = [f(x) for x in xs], [weight(x) for x in xs], []
@@ -51,11 +55,13 @@ def fit(f, weight, low, high, terms, bits, points=300):
     return result, error
 
 
-def comment(text):
+def comment(text: str) -> None:
     print("\n" + textwrap.fill(text, 90, initial_indent="// ", subsequent_indent="// "))
 
 
-def polynomial(name, meaning, f, weight, low, highs, terms):
+def polynomial(
+    name: str, meaning: str, f: Function, weight: Function, low: float, highs: Sequence[float], terms: Sequence[int]
+) -> None:
     """weight turns an error in f into the relative error of the function that uses it."""
     fits = [fit(f, weight, mpf(low), mpf(high), n, bits) for high, n, bits in zip(highs, terms, (24, 53))]
     comment(f"{name} {meaning}. The relative errors are {float(fits[0][1]):.1e} and {float(fits[1][1]):.1e}.")
@@ -66,7 +72,7 @@ def polynomial(name, meaning, f, weight, low, highs, terms):
     print("}")
 
 
-def of_square(f):
+def of_square(f: Function) -> Function:
     return lambda z: f(sqrt(z))
 
 
