@@ -1,5 +1,9 @@
-// Package data reads data sets, and deals them out in batches.
+// Package data reads data sets, deals them out in batches, and scores predictions.
 //
-// [LoadIDX] reads a file in the format of MNIST. A [Loader] holds inputs and their targets, and
-// a loop over [Loader.Batches] is one epoch.
+// A [Dataset] gives examples by number: from memory ([Tensors], [Slice], [Windows]) or from files as
+// they are needed ([ImageMasks]). A [Loader] shuffles, transforms and batches them, and
+// a loop over [Loader.Batches] is one epoch. A [Confusion] gives accuracy and IoU.
+//
+// What is wrong with a file comes back as an error. A bad argument is reported as ops do it, by
+// panicking with a [*graph.Error].
 package data

@@ -1,59 +1,199 @@
 package data
 
 import (
+	"context"
+	"errors"
+	"fmt"
 	"iter"
-	"math/rand/v2"
+	"maps"
 	"slices"
-	"sync/atomic"
+	"sync"
 
 	"github.com/tapir/tapir/graph"
 )
 
-// A Loader deals out inputs and their targets in batches. Any goroutine may use it.
+// A Loader deals out a data set in batches. Each of its random choices is a function of its seed, the
+// epoch and the example, so its batches are the same with any prefetching, and after a checkpoint is loaded.
 type Loader struct {
-	x, y      graph.Tensor
-	batchSize int
-	seed      uint64
-	epochs    atomic.Uint64 // how many shuffled ones have begun
+	set        Dataset
+	batchSize  int
+	unshuffled bool
+	dropLast   bool
+	ahead      int
+	transforms []Transform
+
+	mu       sync.Mutex
+	position position
 }
 
-// NewLoader returns a loader for the samples that lie along the first axes of x and y. It shuffles
-// with a random stream of its own, whose seed it takes from the one that [graph.Seed] sets.
-// Like an op, it reports a bad argument by panicking with a [*graph.Error].
-func NewLoader(x, y graph.Tensor, batchSize int) *Loader {
-	if x.Rank() == 0 || y.Rank() == 0 || x.Dim(0) != y.Dim(0) {
-		graph.Fail("NewLoader", []graph.Tensor{x, y}, "inputs and targets need first axes of the same size")
+type position struct {
+	seed, epoch uint64
+	dealt       int // examples of this epoch
+}
+
+// An Option changes how a [Loader] makes batches.
+type Option func(*Loader)
+
+// Unshuffled makes every epoch keep the order of the data set.
+func Unshuffled() Option { return func(l *Loader) { l.unshuffled = true } }
+
+// DropLast makes [Loader.Batches] leave out an epoch's last batch if it is smaller than the others.
+func DropLast() Option { return func(l *Loader) { l.dropLast = true } }
+
+// Prefetch loads the next n batches, each on a goroutine, while the current one is in use.
+func Prefetch(n int) Option { return func(l *Loader) { l.ahead = n } }
+
+// Transforms applies these, in order, to each example as it is loaded.
+func Transforms(transforms ...Transform) Option {
+	return func(l *Loader) { l.transforms = append(l.transforms, transforms...) }
+}
+
+// NewLoader returns a loader at the start of epoch 0. It takes its seed from the stream that [graph.Seed] sets.
+func NewLoader(set Dataset, batchSize int, options ...Option) *Loader {
+	l := &Loader{set: set, batchSize: batchSize}
+	for _, option := range options {
+		option(l)
 	}
-	if batchSize < 1 {
+	switch {
+	case set == nil || set.Len() == 0:
+		graph.Fail("NewLoader", nil, "the data set is empty")
+	case batchSize < 1:
 		graph.Fail("NewLoader", nil, "the batch size %d is not positive", batchSize)
+	case l.ahead < 0:
+		graph.Fail("NewLoader", nil, "the number of batches to prefetch, %d, is negative", l.ahead)
+	case l.dropLast && batchSize > set.Len():
+		graph.Fail("NewLoader", nil, "DropLast leaves nothing of %d examples in batches of %d", set.Len(), batchSize)
 	}
-	return &Loader{x: x.Contiguous(), y: y.Contiguous(), batchSize: min(batchSize, max(x.Dim(0), 1)), seed: graph.NextSeed()}
+	l.batchSize, l.position.seed = min(batchSize, set.Len()), graph.NextSeed()
+	return l
 }
 
 // Len returns the number of batches in an epoch.
-func (l *Loader) Len() int { return (l.x.Dim(0) + l.batchSize - 1) / l.batchSize }
+func (l *Loader) Len() int { return l.count(l.end()) }
 
-// Batches yields every sample once, in a new random order each time that a loop over it begins.
-// The last batch is smaller if the batch size does not divide the number of samples.
-func (l *Loader) Batches() iter.Seq2[graph.Tensor, graph.Tensor] { return l.batches(true) }
+// Epoch returns how many epochs have been dealt out in full.
+func (l *Loader) Epoch() int { return int(l.now().epoch) }
 
-// InOrder is like [Loader.Batches], but does not shuffle.
-func (l *Loader) InOrder() iter.Seq2[graph.Tensor, graph.Tensor] { return l.batches(false) }
+// Step returns how many batches have been dealt out, over all epochs.
+func (l *Loader) Step() int {
+	at := l.now()
+	return int(at.epoch)*l.Len() + l.count(at.dealt)
+}
 
-func (l *Loader) batches(shuffle bool) iter.Seq2[graph.Tensor, graph.Tensor] {
-	return func(yield func(x, y graph.Tensor) bool) {
-		order := make([]int, l.x.Dim(0))
-		for i := range order {
-			order[i] = i
+// Batches yields the rest of the current epoch, in which each example comes once, in an order of that
+// epoch's own. The last batch may be smaller. A batch counts as dealt out when the loop's body receives it,
+// and a later loop goes on from there; two loops cannot run at once.
+//
+// If an example cannot be loaded or ctx is done, it yields the error and ends, without moving on.
+func (l *Loader) Batches(ctx context.Context) iter.Seq2[Batch, error] {
+	return func(yield func(Batch, error) bool) {
+		at := l.now()
+		order := l.numbers()
+		if !l.unshuffled {
+			randomFor(at.seed, at.epoch).Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
 		}
-		if shuffle {
-			random := rand.New(rand.NewPCG(l.seed, l.epochs.Add(1)))
-			random.Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
-		}
-		for rows := range slices.Chunk(order, l.batchSize) {
-			if !yield(l.x.CopyRows(rows), l.y.CopyRows(rows)) {
+		for batch, err := range l.batches(ctx, order[at.dealt:l.end()], at.seed, at.epoch) {
+			if err == nil {
+				at, err = l.advance(at, len(batch.Numbers))
+			}
+			if err != nil {
+				yield(Batch{}, err)
+				return
+			}
+			if !yield(batch, nil) {
 				return
 			}
 		}
 	}
+}
+
+// InOrder yields all the examples in their own order, for evaluation, with the transforms of epoch 0.
+// It neither reads nor moves the loader's position. Errors end it as they end [Loader.Batches].
+func (l *Loader) InOrder(ctx context.Context) iter.Seq2[Batch, error] {
+	return l.batches(ctx, l.numbers(), l.now().seed, 0)
+}
+
+func (l *Loader) batches(ctx context.Context, order []int, seed, epoch uint64) iter.Seq2[Batch, error] {
+	return prefetched(ctx, l.count(len(order)), l.ahead, func(ctx context.Context, i int) (Batch, error) {
+		rest := order[i*l.batchSize:]
+		return l.load(ctx, rest[:min(l.batchSize, len(rest))], seed, epoch)
+	})
+}
+
+func (l *Loader) numbers() []int {
+	numbers := make([]int, l.set.Len())
+	for i := range numbers {
+		numbers[i] = i
+	}
+	return numbers
+}
+
+// count returns the number of batches that these many examples make.
+func (l *Loader) count(examples int) int { return (examples + l.batchSize - 1) / l.batchSize }
+
+// end returns the number of examples in an epoch.
+func (l *Loader) end() int {
+	if l.dropLast {
+		return l.set.Len() - l.set.Len()%l.batchSize
+	}
+	return l.set.Len()
+}
+
+func (l *Loader) now() position {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.position
+}
+
+// advance moves the loader on by n examples, if it is still at from.
+func (l *Loader) advance(from position, n int) (position, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.position != from {
+		return from, errors.New("the loader was moved during a loop over its batches, by another loop or a checkpoint")
+	}
+	if l.position.dealt += n; l.position.dealt == l.end() {
+		l.position.epoch, l.position.dealt = from.epoch+1, 0
+	}
+	return l.position, nil
+}
+
+// State returns the loader's position, for a checkpoint. Batches that were only prefetched do not count.
+func (l *Loader) State() map[string]graph.Tensor {
+	at := l.now()
+	return map[string]graph.Tensor{
+		"seed":       graph.Scalar(int64(at.seed)),
+		"epoch":      graph.Scalar(int64(at.epoch)),
+		"dealt":      graph.Scalar(at.dealt),
+		"examples":   graph.Scalar(l.set.Len()),
+		"batch_size": graph.Scalar(l.batchSize),
+	}
+}
+
+// PrepareState checks a result of [Loader.State], which must come from a loader with as many examples and
+// the same batch size. It changes nothing; commit moves the loader there.
+func (l *Loader) PrepareState(state map[string]graph.Tensor) (commit func(), err error) {
+	if got, want := slices.Sorted(maps.Keys(state)), slices.Sorted(maps.Keys(l.State())); !slices.Equal(got, want) {
+		return nil, fmt.Errorf("a loader's state has %v, not %v", want, got)
+	}
+	saved := map[string]int64{}
+	for name, x := range state {
+		if !x.Defined() || x.DType() != graph.Int64 || x.Rank() != 0 {
+			return nil, fmt.Errorf("the loader's %s is not an int64 scalar", name)
+		}
+		saved[name] = graph.Values[int64](x)[0]
+	}
+	if saved["examples"] != int64(l.set.Len()) || saved["batch_size"] != int64(l.batchSize) {
+		return nil, fmt.Errorf("the saved loader had %d examples in batches of %d, and this one has %d in batches of %d",
+			saved["examples"], saved["batch_size"], l.set.Len(), l.batchSize)
+	}
+	epoch, dealt := saved["epoch"], saved["dealt"]
+	if epoch < 0 || dealt < 0 || dealt >= int64(l.end()) || dealt%int64(l.batchSize) != 0 {
+		return nil, fmt.Errorf("no batch of the loader starts at example %d of epoch %d", dealt, epoch)
+	}
+	return func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.position = position{uint64(saved["seed"]), uint64(epoch), int(dealt)}
+	}, nil
 }

@@ -25,3 +25,23 @@ func (x Tensor) CopyRows(rows []int) Tensor {
 	}
 	return result
 }
+
+// CopyStack returns a plain tensor whose entries along a new first axis are xs, which have one type and
+// shape. It is a copy in host memory that needs no plan, for making batches, and a constant to any gradient.
+func CopyStack(xs []Tensor) Tensor {
+	if len(xs) == 0 {
+		Fail("CopyStack", nil, "there is nothing to join")
+	}
+	l, err := denseLayout(xs[0].DType(), append([]int{len(xs)}, xs[0].layout.Shape...))
+	if err != nil {
+		Fail("CopyStack", xs[:1], "%w", err)
+	}
+	result, size := allocate(l), xs[0].layout.Bytes()
+	for i, x := range xs {
+		if x.DType() != l.DType || !x.SameShape(xs[0]) {
+			Fail("CopyStack", []Tensor{xs[0], x}, "the types or shapes differ")
+		}
+		copy(result.bytes()[i*size:], x.rowMajor("CopyStack").bytes()[:size])
+	}
+	return result
+}

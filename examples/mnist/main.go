@@ -5,6 +5,7 @@
 package main
 
 import (
+	"context"
 	"flag"
 	"fmt"
 	"log"
@@ -68,15 +69,18 @@ func run(folder string, epochs int, out string) error {
 
 // train fits the model to the digits, and returns the loss of each step.
 func train(model layers.Layer, set digits, epochs int) (losses []float64, err error) {
-	loader := data.NewLoader(set.images, set.labels, batchSize)
+	loader := data.NewLoader(data.Tensors(set.images, set.labels), batchSize)
 	optimizer := optim.NewAdam(layers.Params(model), learningRate)
 	steps := epochs * loader.Len()
 	bar := progressbar.Default(int64(steps), "training")
 	for range epochs {
-		for images, labels := range loader.Batches() {
+		for batch, err := range loader.Batches(context.Background()) {
+			if err != nil {
+				return nil, err
+			}
 			optimizer.SetLearningRate(learningRate * (1 - float64(len(losses))/float64(steps)))
 			loss, err := optimizer.Step(func(t *graph.Tape) graph.Tensor {
-				return ops.CrossEntropy(model.Forward(t, normalize(images)), labels)
+				return ops.CrossEntropy(model.Forward(t, normalize(batch.X)), batch.Y)
 			})
 			if err != nil {
 				return nil, err
@@ -91,14 +95,17 @@ func train(model layers.Layer, set digits, epochs int) (losses []float64, err er
 // predict returns the model's guess for each digit.
 func predict(model layers.Layer, set digits) (graph.Tensor, error) {
 	var guesses []int
-	for images := range data.NewLoader(set.images, set.labels, batchSize).InOrder() {
-		batch, err := graph.Run(func(t *graph.Tape) graph.Tensor {
-			return ops.ArgMax(model.Forward(t, normalize(images)), 1)
+	for batch, err := range data.NewLoader(data.Tensors(set.images, set.labels), batchSize).InOrder(context.Background()) {
+		if err != nil {
+			return graph.Tensor{}, err
+		}
+		classes, err := graph.Run(func(t *graph.Tape) graph.Tensor {
+			return ops.ArgMax(model.Forward(t, normalize(batch.X)), 1)
 		})
 		if err != nil {
 			return graph.Tensor{}, err
 		}
-		guesses = append(guesses, graph.Values[int](batch)...)
+		guesses = append(guesses, graph.Values[int](classes)...)
 	}
 	return graph.New(guesses), nil
 }
