@@ -20,6 +20,9 @@ func init() { Seed(0) }
 // seeds from. Call it before making them. A program that never calls it has seed 0.
 func Seed(seed int64) { defaultStream.Store(streamOf(backends.Mix(uint64(seed), 0))) }
 
+// DefaultStream returns the stream that [Seed] last started.
+func DefaultStream() *Stream { return defaultStream.Load() }
+
 // NextSeed returns 64 random bits from the default stream.
 func NextSeed() uint64 {
 	var d draws

@@ -30,16 +30,26 @@ type stateLock struct{ o *Optimizer }
 
 func (l stateLock) Lock() {
 	l.o.mu.Lock()
-	for _, g := range l.o.groups {
+	groupsLock(l.o.groups).Lock()
+}
+
+func (l stateLock) Unlock() {
+	groupsLock(l.o.groups).Unlock()
+	l.o.mu.Unlock()
+}
+
+type groupsLock []*group
+
+func (l groupsLock) Lock() {
+	for _, g := range l {
 		g.mu.Lock()
 	}
 }
 
-func (l stateLock) Unlock() {
-	for _, g := range l.o.groups {
+func (l groupsLock) Unlock() {
+	for _, g := range l {
 		g.mu.Unlock()
 	}
-	l.o.mu.Unlock()
 }
 
 func (o *Optimizer) pieces() pieces.List {

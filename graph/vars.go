@@ -5,6 +5,21 @@ import (
 	"slices"
 )
 
+// Snapshot is like [Var.Value] for several variables, whose values are those of one moment.
+func Snapshot(vars ...*Var) []Tensor {
+	for _, v := range vars {
+		v.described("Snapshot")
+	}
+	values := make([]Tensor, len(vars))
+	state.mu.Lock()
+	defer state.mu.Unlock()
+	for i, v := range vars {
+		v.latest.shared = true
+		values[i] = v.latest.value
+	}
+	return values
+}
+
 // SetAll is like [Var.Set] for several variables, which change at one moment: no pass sees some
 // of the new values beside some of the old.
 func SetAll(values map[*Var]Tensor) {
