@@ -1,0 +1,124 @@
+package checkpoint
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tapir/tapir/graph"
+	"github.com/tapir/tapir/layers"
+)
+
+type tensors = map[string]graph.Tensor
+
+// A part is an argument of Save or Load.
+type part struct {
+	folder   string // what its tensors' names start with: "" or, for example, "optimizer/"
+	stateful graph.Stateful
+	vars     []layers.NamedVar // if it is a model
+}
+
+const (
+	modelKind  = "model"
+	randomKind = "random"
+)
+
+func randomPart() part { return part{folder: randomKind + "/", stateful: graph.DefaultStream()} }
+
+func (p part) isStateful() bool { return p.stateful != nil }
+
+func partsOf(args []any) ([]part, error) {
+	if len(args) == 0 {
+		return nil, errors.New("no model or other part was given")
+	}
+	parts := make([]part, len(args))
+	taken := map[string]bool{randomKind: true}
+	for i, arg := range args {
+		kind, err := parts[i].set(arg, args[:i])
+		if err != nil {
+			return nil, fmt.Errorf("part %d (%T): %w", i+1, arg, err)
+		}
+		name := kind
+		for n := 2; taken[name]; n++ {
+			name = kind + strconv.Itoa(n)
+		}
+		if taken[name] = true; name != modelKind {
+			parts[i].folder = name + "/"
+		}
+	}
+	return parts, nil
+}
+
+// set makes p stand for arg, and returns its kind.
+func (p *part) set(arg any, earlier []any) (kind string, err error) {
+	value := reflect.Indirect(reflect.ValueOf(arg))
+	if !value.IsValid() {
+		return "", errors.New("it is nil")
+	}
+	if reflect.TypeOf(arg).Kind() == reflect.Pointer && slices.Contains(earlier, arg) {
+		return "", errors.New("it is given twice")
+	}
+	if p.stateful, _ = arg.(graph.Stateful); p.isStateful() {
+		name, _, _ := strings.Cut(value.Type().Name(), "[") // without type arguments
+		return strings.ToLower(name), nil
+	}
+	if reflect.PointerTo(value.Type()).Implements(reflect.TypeFor[graph.Stateful]()) {
+		return "", errors.New("give a pointer to it")
+	}
+	if err := graph.Try(func() { p.vars = layers.Vars(arg) }); err != nil {
+		return "", err
+	}
+	if len(p.vars) == 0 {
+		return "", errors.New("it has no variables, and is not a graph.Stateful")
+	}
+	for _, v := range p.vars {
+		if strings.Contains(v.Path, "/") {
+			return "", fmt.Errorf("the path %q has a slash, which is kept for the folders of parts", v.Path)
+		}
+	}
+	return modelKind, nil
+}
+
+// take moves the tensors of p's folder out of a file's.
+func (p part) take(file tensors) tensors {
+	state := tensors{}
+	for name, x := range file {
+		if folder := name[:strings.Index(name, "/")+1]; folder == p.folder {
+			state[name[len(folder):]] = x
+			delete(file, name)
+		}
+	}
+	return state
+}
+
+// misfits returns each way in which the names, types and shapes of a saved state are not p's.
+func (p part) misfits(saved tensors) (faults []error) {
+	types := map[string]graph.Type{}
+	for _, v := range p.vars {
+		types[v.Path] = v.Var.Type()
+	}
+	if p.isStateful() {
+		for name, x := range p.stateful.State() {
+			types[name] = typeOf(x)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(types)) {
+		if x, found := saved[name]; !found {
+			faults = append(faults, fmt.Errorf("missing tensor %q", p.folder+name))
+		} else if want := types[name]; x.DType() != want.DType || !slices.Equal(x.Shape(), want.Shape) {
+			faults = append(faults, fmt.Errorf("tensor %q is %v, not %v", p.folder+name, typeOf(x), want))
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(saved)) {
+		if _, wanted := types[name]; !wanted {
+			faults = append(faults, fmt.Errorf("extra tensor %q", p.folder+name))
+		}
+	}
+	return faults
+}
+
+func typeOf(x graph.Tensor) graph.Type { return graph.Type{DType: x.DType(), Shape: x.Shape()} }
