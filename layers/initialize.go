@@ -10,9 +10,8 @@ import (
 // maxWeights is the most elements that a new variable may have.
 const maxWeights = min(1<<36, math.MaxInt>>4)
 
-// newWeightAndBias returns a weight of shape [out ...] and a bias of shape [out], drawn evenly
-// from ±1/√n, where n is the number of inputs to each output.
-func newWeightAndBias(op string, shape ...int) (weight, bias *graph.Var) {
+// countWeights returns the number of elements in a new variable, or fails op if it cannot have this shape.
+func countWeights(op string, shape ...int) int {
 	count := 1
 	for _, size := range shape {
 		if size < 1 {
@@ -23,16 +22,32 @@ func newWeightAndBias(op string, shape ...int) (weight, bias *graph.Var) {
 		}
 		count *= size
 	}
-	bound := 1 / math.Sqrt(float64(count/shape[0]))
-	return uniform(bound, shape...), uniform(bound, shape[0])
+	return count
 }
 
-// uniform draws on the host, so that a seed gives the same model for every device.
-func uniform(bound float64, shape ...int) *graph.Var {
-	random := rand.New(rand.NewPCG(graph.NextSeed(), 0))
-	values := make([]float32, graph.Type{Shape: shape}.Len())
+// newWeightAndBias returns a weight of this shape and a bias of shape [out], drawn evenly from
+// ±1/√n, where n is the number of elements in a row of the weight.
+func newWeightAndBias(op string, out int, shape ...int) (weight, bias *graph.Var) {
+	bound := 1 / math.Sqrt(float64(countWeights(op, shape...)/shape[0]))
+	return uniform(op, bound, shape...), uniform(op, bound, out)
+}
+
+func uniform(op string, bound float64, shape ...int) *graph.Var {
+	random := newRandom()
+	return generate(op, shape, func() float64 { return bound * (2*random.Float64() - 1) })
+}
+
+func filled(op string, value float64, shape ...int) *graph.Var {
+	return generate(op, shape, func() float64 { return value })
+}
+
+// newRandom draws on the host, so that a seed gives the same model for every device.
+func newRandom() *rand.Rand { return rand.New(rand.NewPCG(graph.NextSeed(), 0)) }
+
+func generate(op string, shape []int, next func() float64) *graph.Var {
+	values := make([]float32, countWeights(op, shape...))
 	for i := range values {
-		values[i] = float32(bound * (2*random.Float64() - 1))
+		values[i] = float32(next())
 	}
 	return graph.NewVar(graph.New(values, shape...))
 }

@@ -19,10 +19,15 @@ type Sequential struct {
 
 // NewSequential returns a chain of layers.
 func NewSequential(layers ...Layer) *Sequential {
+	return &Sequential{Layers: cloneLayers("NewSequential", layers)}
+}
+
+// cloneLayers returns a copy of a container's layers, or fails op if one is nil.
+func cloneLayers(op string, layers []Layer) []Layer {
 	if i := slices.Index(layers, nil); i >= 0 {
-		graph.Fail("NewSequential", nil, "layer %d is nil", i)
+		graph.Fail(op, nil, "layer %d is nil", i)
 	}
-	return &Sequential{Layers: slices.Clone(layers)}
+	return slices.Clone(layers)
 }
 
 // Forward passes x through the layers, in order.

@@ -13,7 +13,7 @@ type Linear struct {
 
 // NewLinear returns a layer that maps in features to out features.
 func NewLinear(in, out int) *Linear {
-	weight, bias := newWeightAndBias("NewLinear", out, in)
+	weight, bias := newWeightAndBias("NewLinear", out, out, in)
 	return &Linear{Weight: weight, Bias: bias}
 }
 

@@ -45,7 +45,7 @@ func (w *walker) visit(v reflect.Value, path string, trainable bool) {
 	case reflect.Slice, reflect.Array:
 		if mayHoldVars(v.Type().Elem()) { // spares a walk over a model's data
 			for i := range v.Len() {
-				w.visit(v.Index(i), join(path, strconv.Itoa(i)), trainable)
+				w.visit(v.Index(i), join(path, indexName(v, i)), trainable)
 			}
 		}
 	case reflect.Map:
@@ -56,10 +56,26 @@ func (w *walker) visit(v reflect.Value, path string, trainable bool) {
 		for field, value := range v.Fields() {
 			if field.Tag.Get("tapir") != "-" {
 				name, buffer := parseField(field)
-				w.visit(value, join(path, name), trainable && !buffer)
+				w.visit(value, join(path, name+suffixOf(v)), trainable && !buffer)
 			}
 		}
 	}
+}
+
+// indexName returns what element i of a list adds to a path. PyTorch tells the weights of a
+// recurrent layer apart by a suffix instead, as in "weight_ih_l0".
+func indexName(list reflect.Value, i int) string {
+	if suffixOf(list.Index(i)) != "" {
+		return ""
+	}
+	return strconv.Itoa(i)
+}
+
+func suffixOf(v reflect.Value) string {
+	if v.Type() == reflect.TypeFor[RecurrentWeights]() {
+		return v.FieldByName("suffix").String()
+	}
+	return ""
 }
 
 // isNew reports whether v has yet to be visited, and is not nil.
