@@ -78,8 +78,8 @@ func TestStoreTouchesOneElement(t *testing.T) {
 // The values are the published start of SplitMix64 from seed 0.
 func TestRandomIsSplitMix64(t *testing.T) {
 	assert.Equal(t, []uint64{0xe220a8397b1dcdaf, 0x6e789e6aa1b965f4}, []uint64{backends.Mix(0, 0), backends.Mix(0, 1)})
-	assert.Equal(t, 0xe220a8p-24, backends.Uniform(backends.Float32, 0, 0))
-	assert.Equal(t, 0x6ep-8, backends.Uniform(backends.BFloat16, 0, 1))
+	assert.Equal(t, 0xe220a8p-24, backends.UniformOf(backends.Float32).At(0, 0))
+	assert.Equal(t, 0x6ep-8, backends.UniformOf(backends.BFloat16).At(0, 1))
 }
 
 // offsets lists where each element lies, in row-major order.

@@ -9,7 +9,7 @@ const (
 	Input    Primitive = iota + 1 // {stride, ...}: the program's next input, with these strides
 	Constant                      // the scalar Node.Value
 	Iota                          // the vector 0, 1, 2, ...
-	Random                        // (key): element i is Uniform(key, i)
+	Random                        // (key): element i is Uniform.At(key, i)
 
 	// Elementwise primitives broadcast their operands, which have one element type.
 

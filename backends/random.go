@@ -1,10 +1,21 @@
 package backends
 
-// Uniform returns number i of the random sequence named by key, as a float of type d in [0, 1).
-// The sequence is SplitMix64's, so any element can be had without the ones before it.
-func Uniform(d DType, key uint64, i int) float64 {
-	bits := [...]int{Float16: 11, BFloat16: 8, Float32: 24, Float64: 53}[d]
-	return float64(int64(Mix(key, uint64(i))>>(64-bits))) / float64(int64(1)<<bits)
+// A Uniform turns random bits into floats of one type in [0, 1).
+type Uniform struct {
+	unused uint
+	scale  float64
+}
+
+// UniformOf returns the Uniform for a float type.
+func UniformOf(d DType) Uniform {
+	bits := [...]uint{Float16: 11, BFloat16: 8, Float32: 24, Float64: 53}[d]
+	return Uniform{64 - bits, 1 / float64(int64(1)<<bits)}
+}
+
+// At returns number i of the random sequence named by key. The sequence is SplitMix64's, so any
+// element can be had without the ones before it.
+func (u Uniform) At(key uint64, i int) float64 {
+	return float64(int64(Mix(key, uint64(i))>>(u.unused&63))) * u.scale
 }
 
 // Mix returns the 64 random bits at a position in the sequence named by key.

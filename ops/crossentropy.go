@@ -61,10 +61,12 @@ func init() {
 		if c.targets.DType().IsFloat() && c.targets.SameShape(c.x) {
 			return Cast(c.ofProbabilities(), in[0].DType())
 		}
-		return Cast(c.ofLabels(func(x, hot graph.Tensor) graph.Tensor { return surpriseOp.Apply(nil, x, hot) }), in[0].DType())
+		term := func(x, hot, _ graph.Tensor) graph.Tensor { return surpriseOp.Apply(nil, x, hot) }
+		return Cast(c.ofLabels(term), in[0].DType())
 	}, nil)
 	nllOp = composite("NLL", func(attr []int, in []graph.Tensor) graph.Tensor {
-		return Cast(newClassLoss(attr, in).ofLabels(func(x, hot graph.Tensor) graph.Tensor { return Neg(pick(x, hot)) }), in[0].DType())
+		term := func(x, _, labels graph.Tensor) graph.Tensor { return Neg(take(x, classAxis(x), labels)) }
+		return Cast(newClassLoss(attr, in).ofLabels(term), in[0].DType())
 	}, nil)
 	// It is -LogSoftmax of its first operand where its second is true. Its rule saves a pass.
 	surpriseOp = composite("Surprise",
@@ -129,8 +131,9 @@ func (c classLoss) ofProbabilities() graph.Tensor {
 	return combineTerms(Sum(Mul(p, c.surprises()), c.axis), c.reduction)
 }
 
-// ofLabels returns the loss, given the function that finds each term from x and a one-hot mask.
-func (c classLoss) ofLabels(term func(x, hot graph.Tensor) graph.Tensor) graph.Tensor {
+// ofLabels returns the loss, given the function that finds each term from x, and from the labels
+// as a one-hot mask or as indices.
+func (c classLoss) ofLabels(term func(x, hot, labels graph.Tensor) graph.Tensor) graph.Tensor {
 	if want := slices.Delete(c.x.Shape(), c.axis, c.axis+1); !slices.Equal(c.targets.Shape(), want) {
 		refuse("the labels must have shape %v", want)
 	}
@@ -139,12 +142,12 @@ func (c classLoss) ofLabels(term func(x, hot graph.Tensor) graph.Tensor) graph.T
 	}
 	labels := Unsqueeze(Cast(c.targets, graph.Int64), c.axis)
 	counted := NotEqual(labels, c.ignored)
-	labels = Where(counted, checkLabelOp.Apply([]int{0, c.classes}, Where(counted, labels, 0)), -1)
-	labels = Cast(labels, countType(c.x.DType(), c.classes))
+	checked := checkLabelOp.Apply([]int{0, c.classes}, Where(counted, labels, 0))
+	labels = Cast(Where(counted, checked, -1), countType(c.x.DType(), c.classes))
 	counted = GreaterEqual(labels, 0) // now in the width of x, to fuse with it
 	hot := Equal(alongAxis(iotaBeside(c.x, labels.DType(), c.classes), c.axis, c.x.Rank()), labels)
 
-	terms, shares := term(c.x, hot), Where(counted, number(1, c.x), 0)
+	terms, shares := term(c.x, hot, checked), Where(counted, number(1, c.x), 0)
 	if c.weights.Defined() {
 		shares = pick(c.weights, hot)
 		terms = Mul(terms, shares)

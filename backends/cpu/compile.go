@@ -75,7 +75,7 @@ func (c *compiler) loopStep(u unit) (step, error) {
 				l.shifts = append(l.shifts, shift)
 			}
 			for axis := range l.strides {
-				l.strides[axis] = append(l.strides[axis], a.Strides[axis]*a.Buffer.DType.Size())
+				l.strides[axis] = append(l.strides[axis], a.Strides[axis]*a.Buffer.Unit())
 			}
 		}
 		s.launches, s.tasks = append(s.launches, l), s.tasks+l.tasks
@@ -87,12 +87,14 @@ func (c *compiler) loopStep(u unit) (step, error) {
 func (c *compiler) locate(a loop.Access) location {
 	at := location{slot: arenaSlot, offset: c.offsets[a.Buffer]}
 	switch a.Buffer.Role {
+	case loop.Counter:
+		at.slot = counterSlot
 	case loop.Output:
 		at.slot = firstOutputSlot + a.Buffer.Index
 	case loop.Input:
 		at.slot = firstOutputSlot + c.outputs + a.Buffer.Index
 	}
-	size := a.Buffer.DType.Size()
+	size := a.Buffer.Unit()
 	at.offset += a.Offset * size
 	for _, s := range a.Shifts {
 		at.shifts = append(at.shifts, shift{start: c.locate(loop.Access{Buffer: s.Start}), stride: s.Stride * size, limit: s.Limit})

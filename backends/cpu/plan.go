@@ -27,7 +27,7 @@ type step interface {
 // A run is the memory of one call of a plan. Runs are shared by all plans.
 type run struct {
 	arena     []byte
-	memory    [][]byte // by slot: the arena, the outputs, the inputs
+	memory    [][]byte // by slot: the arena, nil for counters, the outputs, the inputs
 	scratch   scratch
 	loops     loopJob
 	irregular irregularJob
@@ -35,6 +35,7 @@ type run struct {
 
 const (
 	arenaSlot = iota
+	counterSlot
 	firstOutputSlot
 )
 
@@ -61,7 +62,7 @@ func (p *plan) Run(inputs, outputs [][]byte) error {
 	if len(r.arena) < p.arenaBytes {
 		r.arena = align.Bytes(p.arenaBytes)
 	}
-	r.memory = append(append(append(r.memory[:0], r.arena), outputs...), inputs...)
+	r.memory = append(append(append(r.memory[:0], r.arena, nil), outputs...), inputs...)
 	fault := p.execute(r)
 	clear(r.memory)
 	runs.Put(r)

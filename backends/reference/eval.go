@@ -31,7 +31,7 @@ func Eval(n *backends.Node, in, out []Array) *backends.Fault {
 	case backends.Random:
 		key := uint64(in[0].at(nil))
 		for i := range n.Len() {
-			n.DType.Store(out[0].Data, i, backends.FloatScalar(backends.Uniform(n.DType, key, i)))
+			n.DType.Store(out[0].Data, i, backends.FloatScalar(backends.UniformOf(n.DType).At(key, i)))
 		}
 	case backends.ReduceSum, backends.ReduceProd, backends.ReduceMax, backends.ReduceMin:
 		reduce(n.Op, in[0].Shape, in[0].at, out[0])

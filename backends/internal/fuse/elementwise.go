@@ -27,24 +27,19 @@ func (f *fuser) classOf(op backends.Primitive, operand, result backends.DType) c
 	if !f.Fuses(op, operand, result) {
 		return aloneClass
 	}
-	for _, d := range [...]backends.DType{result, operand} {
-		if d != backends.Bool {
-			return class(d.Size())
-		}
-	}
-	return anyClass
+	return class(max(loop.LaneBytes(operand), loop.LaneBytes(result)))
 }
 
-func (f *fuser) classOfLoop(l *loop.Loop) (c class) {
-	for _, in := range l.Code {
-		operand := in.DType
-		if in.Arity > 0 {
-			operand = l.Code[in.In[in.Arity-1]].DType
-		}
-		c, _ = c.join(f.classOf(in.Op, operand, in.DType))
+func (f *fuser) classOfLoop(l *loop.Loop) class {
+	if slices.ContainsFunc(l.Code, func(in loop.Instr) bool { return !f.Fuses(in.Op, l.Operand(&in), in.DType) }) {
+		return aloneClass
 	}
-	return c
+	return class(l.LaneBytes())
 }
+
+// narrows reports whether a value of type d fills only part of a lane of class c. It is right only
+// once it has been stored.
+func (c class) narrows(d backends.DType) bool { return d != backends.Bool && d.Size() < int(c) }
 
 // inlinable returns x as an operand of code of class c, with room left in the loop for two more
 // operands like it: stored, if it cannot be inlined. It also returns the class of both together.
@@ -87,7 +82,7 @@ func (f *fuser) elementwise(op backends.Primitive, t backends.Type, in ...tensor
 		operands[i], y.fresh = y.Inline(x.Loop, y.Load)[x.value], y.fresh || x.fresh
 	}
 	y.value = y.Add(loop.Apply(op, t.DType, operands...))
-	if own == aloneClass {
+	if own == aloneClass || own.narrows(t.DType) {
 		return f.settle(y)
 	}
 	return y

@@ -140,6 +140,8 @@ func (f *fuser) lower(i int) tensor {
 		return stored(f.results[n.In[0]][n.Attr[0]])
 	case op == backends.Constant || n.Len() == 0 && !op.CanFail():
 		return constant(n.Type, n.Value)
+	case op == backends.Iota:
+		return f.iota(n.Type)
 	case op.IsElementwise():
 		return f.elementwise(op, n.Type, in...)
 	case op.IsView():

@@ -139,7 +139,7 @@ func (f *fuser) join(host, guest *loop.Loop, late bool) *loop.Loop {
 		written := false
 		for _, s := range host.Sinks {
 			to := host.Accesses[s.Access]
-			if to.Equal(a) && s.Late == late {
+			if to.Equal(a) && s.Late == late && !class(host.LaneBytes()).narrows(a.Buffer.DType) {
 				return s.Value
 			}
 			written = written || to.Buffer == a.Buffer
@@ -175,7 +175,6 @@ func (f *fuser) keepsSpeed(host, guest *loop.Loop, late bool) bool {
 		return guest.Cost() <= maxRepeatCost || host.Count(host.Axes(false)) <= fewResults
 	}
 	return !slices.ContainsFunc(guest.Accesses, func(a loop.Access) bool {
-		stride := a.Strides[inner]
-		return stride != 0 && stride != 1 && !slices.ContainsFunc(host.Accesses, a.Equal)
+		return a.Strided(inner) && !slices.ContainsFunc(host.Accesses, a.Equal)
 	})
 }

@@ -1,6 +1,7 @@
 package fuse
 
 import (
+	"math"
 	"slices"
 
 	"github.com/tapir/tapir/backends"
@@ -32,13 +33,24 @@ func constant(t backends.Type, v backends.Scalar) tensor {
 	return tensor{Loop: l, value: l.Add(loop.Instr{Op: backends.Constant, DType: t.DType, Value: v})}
 }
 
+// iota returns 0, 1, 2, ..., counted in integers as wide as the type, where those are wide enough.
+func (f *fuser) iota(t backends.Type) tensor {
+	counter := backends.Type{DType: backends.Int64, Shape: t.Shape}
+	if t.DType.Size() < 8 && t.Len() <= math.MaxInt32 {
+		counter.DType = backends.Int32
+	}
+	a := loop.Dense(counter.DType, t.Shape, []int{0})
+	a.Buffer.Role = loop.Counter
+	return f.cast(stored(Operand{counter, a}), t.DType)
+}
+
 func (x tensor) dtype() backends.DType { return x.Code[x.value].DType }
 
 func (x tensor) typ() backends.Type { return backends.Type{DType: x.dtype(), Shape: x.Shape} }
 
 // access returns where x is, if it is stored.
 func (x tensor) access() (loop.Access, bool) {
-	if in := x.Code[x.value]; in.Op == backends.Input {
+	if in := x.Code[x.value]; in.Op == backends.Input && x.Accesses[in.Access].Buffer.Role != loop.Counter {
 		return x.Accesses[in.Access], true
 	}
 	return loop.Access{}, false

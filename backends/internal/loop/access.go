@@ -23,10 +23,19 @@ const (
 	Temporary Role = iota
 	Input
 	Output
+	Counter // it has no memory: element i is the integer i
 )
 
 // Bytes returns the buffer's size.
 func (b *Buffer) Bytes() int { return b.Len * b.DType.Size() }
+
+// Unit returns how far apart the addresses of the buffer's elements are. A counter's are its values.
+func (b *Buffer) Unit() int {
+	if b.Role == Counter {
+		return 1
+	}
+	return b.DType.Size()
+}
 
 // An Access gives each index of a shape an element of a buffer. It counts in elements.
 type Access struct {
@@ -66,6 +75,11 @@ func (a Access) SameStart(b Access) bool {
 func (a Access) With(strides []int) Access {
 	a.Strides = strides
 	return a
+}
+
+// Strided reports whether a has to be gathered or scattered along an axis.
+func (a Access) Strided(axis int) bool {
+	return a.Strides[axis] != 0 && a.Strides[axis] != 1 && a.Buffer.Role != Counter
 }
 
 // Distinct returns how many elements of a shape a tells apart: all but what it broadcasts.

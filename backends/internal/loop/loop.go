@@ -206,6 +206,30 @@ func (l *Loop) Prune(keep func(Sink) bool) *Loop {
 	return pruned
 }
 
+// LaneBytes returns the size of the widest type in the code. It is 0 if there are only bools.
+func (l *Loop) LaneBytes() (size int) {
+	for _, in := range l.Code {
+		size = max(size, LaneBytes(in.DType))
+	}
+	return size
+}
+
+// LaneBytes returns the size of a type, or 0 for bools, which are masks over lanes of any size.
+func LaneBytes(d backends.DType) int {
+	if d == backends.Bool {
+		return 0
+	}
+	return d.Size()
+}
+
+// Operand returns the type of an instruction's last operand, or its own if it has none.
+func (l *Loop) Operand(in *Instr) backends.DType {
+	if in.Arity == 0 {
+		return in.DType
+	}
+	return l.Code[in.In[in.Arity-1]].DType
+}
+
 // Cost estimates the instructions that the arithmetic takes at one index.
 func (l *Loop) Cost() int {
 	cost := 0

@@ -1,5 +1,5 @@
 // Package irregular has the CPU's kernels for the primitives that are not loops over strided
-// memory: those that index, sort, scan or count. They are plain Go, typed and cut into tasks.
+// memory: those that index, sort, scan or draw. They are plain Go, typed and cut into tasks.
 package irregular
 
 import (
@@ -43,7 +43,7 @@ func Has(op backends.Primitive, d backends.DType) bool {
 	switch op {
 	case backends.Gather, backends.Scatter:
 		return true
-	case backends.Iota, backends.Random, backends.ScatterAdd, backends.ArgSort, backends.CumSum, backends.CumProd:
+	case backends.Random, backends.ScatterAdd, backends.ArgSort, backends.CumSum, backends.CumProd:
 		return d == backends.Float32 || d == backends.Float64 || d == backends.Int32 || d == backends.Int64
 	}
 	return false
@@ -80,20 +80,8 @@ func mover[T any](s *fuse.Step) Kernel {
 // calculator returns a kernel on elements of type T, which add up in type Wide.
 func calculator[T, Wide number](isa vec.ISA, s *fuse.Step) (Kernel, error) {
 	switch s.Node.Op {
-	case backends.Iota:
-		return generator(s, func(out []T, first int, _ *Args) {
-			for i := range out {
-				out[i] = T(first + i)
-			}
-		}), nil
 	case backends.Random:
-		d := s.Node.DType
-		return generator(s, func(out []T, first int, args *Args) {
-			key := kernel.Elements[uint64](args.Memory[0])[args.Start[0]]
-			for i := range out {
-				out[i] = T(backends.Uniform(d, key, first+i))
-			}
-		}), nil
+		return random[T](s), nil
 	case backends.ScatterAdd:
 		return scatterAdd[T](isa, s)
 	case backends.ArgSort:
@@ -102,11 +90,15 @@ func calculator[T, Wide number](isa vec.ISA, s *fuse.Step) (Kernel, error) {
 	return scan[T, Wide](s), nil
 }
 
-// generator returns a kernel whose result depends on positions alone.
-func generator[T any](s *fuse.Step, fill func(out []T, first int, args *Args)) Kernel {
-	n, result := s.Node.Len(), len(s.In)
+func random[T number](s *fuse.Step) Kernel {
+	const key, result = 0, 1
+	n, uniform := s.Node.Len(), backends.UniformOf(s.Node.DType)
 	return Kernel{(n + taskLen - 1) / taskLen, func(task int, args *Args, _ *Scratch) {
-		first := task * taskLen
-		fill(kernel.Elements[T](args.Memory[result])[args.Start[result]:][first:min(first+taskLen, n)], first, args)
+		first, uniform := task*taskLen, uniform
+		key := kernel.Elements[uint64](args.Memory[key])[args.Start[key]]
+		out := kernel.Elements[T](args.Memory[result])[args.Start[result]:][first:min(first+taskLen, n)]
+		for i := range out {
+			out[i] = T(uniform.At(key, first+i))
+		}
 	}}
 }

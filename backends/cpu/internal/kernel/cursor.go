@@ -13,13 +13,19 @@ type cursor struct {
 	*vec.Builder
 	*loop.Loop
 	pointers      []vec.Ptr
+	counts        []vec.Vec // in place of the pointer to a counter, what each lane would load there
 	displacements []int
 }
 
 func newCursor(b *vec.Builder, l *loop.Loop) cursor {
 	c := cursor{Builder: b, Loop: l, displacements: make([]int, len(l.Accesses))}
-	for i := range l.Accesses {
-		c.pointers = append(c.pointers, b.Arg(i))
+	c.pointers, c.counts = make([]vec.Ptr, len(l.Accesses)), make([]vec.Vec, len(l.Accesses))
+	for i, a := range l.Accesses {
+		if a.Buffer.Role == loop.Counter {
+			c.counts[i] = b.Var(b.AddInt(b.SplatArg(i), b.MulInt(b.LaneIndex(), b.ConstInt(int64(c.stride(i, len(l.Shape)-1))))))
+		} else {
+			c.pointers[i] = b.Arg(i)
+		}
 	}
 	return c
 }
@@ -29,7 +35,7 @@ func (c *cursor) address(access int) vec.Addr { return c.pointers[access].At(c.d
 // stride returns how many bytes an access moves for each index along an axis.
 func (c *cursor) stride(access, axis int) int {
 	a := &c.Accesses[access]
-	return a.Strides[axis] * a.Buffer.DType.Size()
+	return a.Strides[axis] * a.Buffer.Unit()
 }
 
 func (c *cursor) move(axis, by int) {
@@ -54,12 +60,25 @@ func (c *cursor) repeat(axis, count, step int, body func()) {
 	before := slices.Clone(c.displacements)
 	c.Builder.Loop(count, func() {
 		body()
-		for i, p := range c.pointers {
-			c.Advance(p, step*c.stride(i, axis)+c.displacements[i]-before[i])
+		for i := range c.Accesses {
+			c.advance(i, step*c.stride(i, axis)+c.displacements[i]-before[i])
 		}
 	})
 	copy(c.displacements, before)
 	c.move(axis, -count*step)
+}
+
+func (c *cursor) advance(access, by int) {
+	if c.Accesses[access].Buffer.Role != loop.Counter {
+		c.Advance(c.pointers[access], by)
+	} else if by != 0 {
+		c.Set(c.counts[access], c.AddInt(c.counts[access], c.ConstInt(int64(by))))
+	}
+}
+
+// counted returns the elements of a counter at the cursor.
+func (c *cursor) counted(access int) vec.Vec {
+	return c.AddInt(c.counts[access], c.ConstInt(int64(c.displacements[access])))
 }
 
 // blocks covers length indices of an axis with blocks of a size, and a shorter one for the rest.

@@ -47,7 +47,7 @@ func generate(b *vec.Builder, s Spec) ([]byte, error) {
 // Vectorial reports whether l can use whole vectors along an axis. If not, it takes one element at a time.
 func Vectorial(l *loop.Loop, axis int) bool {
 	for _, a := range l.Accesses {
-		if stride := a.Strides[axis]; stride != 0 && stride != 1 && (a.Buffer.DType == backends.Bool || changesWidth(l)) {
+		if a.Strided(axis) && a.Buffer.DType.Size() < max(l.LaneBytes(), 4) {
 			return false
 		}
 	}
@@ -90,7 +90,7 @@ func (g *generator) eval(values []value, i, n int) value {
 		for j, operand := range in.Operands() {
 			operands[j] = g.eval(values, operand, n)
 		}
-		values[i] = apply(g.Builder, in.Op, g.Code[in.In[in.Arity-1]].DType, in.DType, operands[0], operands[1], operands[2])
+		values[i] = apply(g.Builder, in.Op, g.Operand(in), in.DType, operands[0], operands[1], operands[2])
 	}
 	return values[i]
 }
@@ -121,11 +121,13 @@ func (g *generator) sink(values []value, n int, late bool) {
 func (g *generator) load(access, n int) value {
 	at, d, stride := g.address(access), g.Accesses[access].Buffer.DType, g.stride(access, g.last)
 	switch {
+	case g.Accesses[access].Buffer.Role == loop.Counter:
+		return vector(g.counted(access))
 	case d == backends.Bool && stride == 0:
 		return mask(g.SplatMask(at))
 	case d == backends.Bool:
 		return mask(g.LoadMask(at, n))
-	case d.Size() < g.LaneBytes():
+	case d.Size() < g.Builder.LaneBytes():
 		return vector(g.loadNarrow(at, d, stride, n))
 	case stride == 0:
 		return vector(g.Splat(at))
@@ -154,7 +156,7 @@ func (g *generator) store(access, n int, v value) {
 	switch {
 	case d == backends.Bool:
 		g.StoreMask(at, n, v.mask)
-	case d.Size() == g.LaneBytes():
+	case d.Size() == g.Builder.LaneBytes():
 		g.Scatter(at, g.stride(access, g.last), n, v.vec)
 	case d.IsFloat():
 		g.StoreFloat32(at, n, v.vec)
@@ -249,7 +251,7 @@ func (g *generator) squares() {
 
 // Transposed reports whether a load would be transposed in squares over these two axes.
 func Transposed(a loop.Access, across, last int) bool {
-	return a.Strides[across] == 1 && a.Strides[last] != 0 && a.Strides[last] != 1
+	return a.Strides[across] == 1 && a.Strided(last)
 }
 
 // loadTransposed returns the rows of a square, by shuffling its columns perfectly log2(lanes) times.

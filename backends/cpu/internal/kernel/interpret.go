@@ -39,7 +39,7 @@ func newInterpreter(l *loop.Loop) *interpreter {
 	for i, in := range l.Code {
 		switch {
 		case in.Op.IsElementwise():
-			p.functions[i] = reference.Elementwise(in.Op, l.Code[in.In[in.Arity-1]].DType, in.DType)
+			p.functions[i] = reference.Elementwise(in.Op, l.Operand(&in), in.DType)
 		case in.Reduces():
 			op, _ := in.Op.Combiner(in.DType)
 			p.functions[i], p.reductions = reference.Elementwise(op, totalType(in.DType), totalType(in.DType)), append(p.reductions, i)
@@ -79,7 +79,7 @@ func (p *interpreter) run(slots, offsets []int, memory [][]byte, s *Scratch) {
 	}
 	m := machine{interpreter: p, registers: s.registers}
 	for i, slot := range slots {
-		m.memory[i], m.position[i] = memory[slot], offsets[i]/p.Accesses[i].Buffer.DType.Size()
+		m.memory[i], m.position[i] = memory[slot], offsets[i]/p.Accesses[i].Buffer.Unit()
 	}
 	m.nest(p.kept, func() {
 		if p.Reduced[p.last] {
@@ -158,8 +158,11 @@ func (m *machine) execute(code []int, n int, late bool) {
 		switch in.Op {
 		case backends.Input:
 			data, at, stride := m.memory[in.Access], m.position[in.Access], m.Accesses[in.Access].Strides[m.last]
+			counts := m.Accesses[in.Access].Buffer.Role == loop.Counter
 			for j := range to {
-				to[j] = in.DType.Load(data, at+j*stride)
+				if to[j] = backends.Scalar(at + j*stride); !counts {
+					to[j] = in.DType.Load(data, at+j*stride)
+				}
 			}
 		case backends.Constant:
 			fill(to, in.Value)

@@ -51,8 +51,8 @@ func Get(isa vec.ISA, s Spec) (*Kernel, error) {
 		return k, nil
 	}
 	k := new(Kernel)
-	if size, ok := laneBytes(s.Loop); ok && isa != vec.None {
-		code, err := generate(vec.NewBuilder(isa, size), s)
+	if isa != vec.None && generable(s.Loop) {
+		code, err := generate(vec.NewBuilder(isa, max(s.LaneBytes(), 4)), s)
 		if err != nil {
 			return nil, err
 		}
@@ -67,7 +67,7 @@ func Get(isa vec.ISA, s Spec) (*Kernel, error) {
 }
 
 // Run runs the kernel. Access i starts offsets[i] bytes into memory[slots[i]], and the caller
-// answers for its staying inside that.
+// answers for its staying inside that. A counter's memory is nil.
 func (k *Kernel) Run(slots, offsets []int, memory [][]byte, s *Scratch) {
 	if k.code == nil {
 		k.interpreter.run(slots, offsets, memory, s)
@@ -93,7 +93,7 @@ func (s Spec) key(isa vec.ISA) string {
 	}
 	for _, a := range s.Accesses {
 		add(a.Strides...)
-		add(int(a.Buffer.DType))
+		add(int(a.Buffer.DType), bit(a.Buffer.Role == loop.Counter))
 	}
 	for _, in := range s.Code {
 		add(int(in.Op), int(in.DType), in.Access, in.Arity)

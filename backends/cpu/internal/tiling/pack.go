@@ -70,7 +70,7 @@ func (t *Tiler) packCrossing(l *loop.Loop, lanes int) *loop.Loop {
 		}
 		a := l.Accesses[in.Access]
 		across, distinct := slices.Index(a.Strides, 1), a.Distinct(l.Shape)
-		if a.Strides[last] != 0 && across >= 0 && across != last && distinct >= minTransposedLen && distinct <= a.Buffer.Len &&
+		if a.Strided(last) && across >= 0 && distinct >= minTransposedLen && distinct <= a.Buffer.Len &&
 			(distinct < l.Len() || slices.Contains(l.Reduced, true)) && a.Strides[last] >= lanes/2 {
 			packed, value := t.pack(l, i, 1, &copies)
 			packed.Code[i], l = packed.Code[value], packed

@@ -85,13 +85,7 @@ func (t *Tiler) strips(l *loop.Loop, across bool, lanes int) []*loop.Loop {
 	return pieces
 }
 
-func (t *Tiler) lanes(l *loop.Loop) int {
-	size := 4
-	for _, in := range l.Code {
-		size = max(size, in.DType.Size())
-	}
-	return t.vectorBytes / size
-}
+func (t *Tiler) lanes(l *loop.Loop) int { return t.vectorBytes / max(l.LaneBytes(), 4) }
 
 // orient moves to the end the axis that vectors are best laid along, and decides whether to
 // transpose loads in squares. The loop's own last axis wins ties.
@@ -140,7 +134,7 @@ func walkCost(l *loop.Loop, across, last, lanes int) float64 {
 			share /= float64(l.Count(l.Axes(true)))
 		}
 		switch stride := a.Strides[last]; {
-		case stride == 0 || stride == 1:
+		case !a.Strided(last):
 			perVector += share
 		case sink < 0 && across >= 0 && kernel.Transposed(a, across, last):
 			perVector += 5 * float64(lanes) / filled(across)

@@ -21,6 +21,12 @@ func (b *Builder) Arg(i int) Ptr {
 	return Ptr{p}
 }
 
+// SplatArg returns Args[i] as an integer in every lane.
+func (b *Builder) SplatArg(i int) Vec {
+	checkRange("argument", i, 0, jit.MaxArgs-1)
+	return b.Splat(Ptr{b.frame}.At(8 * i))
+}
+
 // Copy returns a fresh pointer that holds what p holds now.
 func (b *Builder) Copy(p Ptr) Ptr { return Ptr{b.define(general, opMove, p.id, 0, 0)} }
 
