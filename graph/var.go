@@ -9,6 +9,7 @@ import (
 // identity is its pointer. Any goroutine may use it.
 type Var struct {
 	layout atomic.Pointer[layout] // of the latest version
+	frozen atomic.Bool
 
 	// These are guarded by state.mu.
 	latest version
@@ -52,6 +53,12 @@ func (v *Var) Set(x Tensor) {
 
 // Type returns the element type and shape of the latest value of v.
 func (v *Var) Type() Type { return typesOf([]*layout{v.described("Type")})[0] }
+
+// SetFrozen says whether v is to be left out when a model's parameters are listed for training.
+func (v *Var) SetFrozen(frozen bool) { v.frozen.Store(frozen) }
+
+// Frozen reports what [Var.SetFrozen] last set. A new variable is not frozen.
+func (v *Var) Frozen() bool { return v.frozen.Load() }
 
 func (v *Var) described(op string) *layout {
 	if v != nil {
