@@ -1,47 +1,36 @@
 // Mnist trains a convolutional network to read handwritten digits, and draws its loss curve and
-// some of its predictions. Without -data it uses a built-in sample of MNIST.
+// some of its guesses. Without -data it uses a built-in sample of MNIST.
 //
-//	go run ./examples/mnist [-data DIR] [-epochs N] [-seed N] [-out FILE]
+//	go run ./examples/mnist [-data DIR] [-epochs N] [-out DIR] [-resume]
 package main
 
 import (
 	"context"
 	"flag"
 	"fmt"
-	"log"
-
-	"github.com/schollz/progressbar/v3"
 
 	"github.com/tapir/tapir/data"
+	"github.com/tapir/tapir/examples/internal/digits"
+	"github.com/tapir/tapir/examples/internal/session"
 	"github.com/tapir/tapir/graph"
 	"github.com/tapir/tapir/layers"
 	"github.com/tapir/tapir/ops"
 	"github.com/tapir/tapir/optim"
 )
 
-const (
-	batchSize    = 64
-	learningRate = 3e-3 // at the start; it falls to zero in a straight line
+const batchSize = 64
+
+var (
+	folder = flag.String("data", "", "a `folder` with MNIST's four idx files, gzipped or not (default: a built-in sample)")
+	epochs = flag.Int("epochs", 3, "how many times to go through the training set")
+	rate   = flag.Float64("lr", 3e-3, "Adam's learning rate, at the start")
+	decay  = flag.Bool("decay", true, "lower the learning rate to zero in a straight line")
 )
 
-func main() {
-	log.SetFlags(0)
-	folder := flag.String("data", "", "a `folder` with MNIST's four idx files, gzipped or not (default: a built-in sample)")
-	epochs := flag.Int("epochs", 3, "how many times to go through the training set")
-	seed := flag.Int64("seed", 1, "the seed of the weights, the batches and dropout")
-	out := flag.String("out", "mnist.png", "the PNG `file` to draw in")
-	flag.Parse()
-	if flag.NArg() > 0 || *epochs < 1 {
-		log.Fatal("usage: mnist [-data DIR] [-epochs N] [-seed N] [-out FILE], with at least 1 epoch")
-	}
-	graph.Seed(*seed)
-	if err := run(*folder, *epochs, *out); err != nil {
-		log.Fatal(err)
-	}
-}
+func main() { session.Main("mnist", run) }
 
-func run(folder string, epochs int, out string) error {
-	trainingSet, testSet, err := loadMNIST(folder)
+func run(ctx context.Context, s session.Session) error {
+	trainingSet, testSet, err := digits.Load(*folder)
 	if err != nil {
 		return err
 	}
@@ -51,51 +40,40 @@ func run(folder string, epochs int, out string) error {
 		layers.NewFlatten(), layers.NewLinear(64*7*7, 128), layers.NewReLU(), layers.NewDropout(0.25),
 		layers.NewLinear(128, 10),
 	)
-	losses, err := train(model, trainingSet, epochs)
+	if err := train(ctx, s, model, trainingSet); err != nil {
+		return err
+	}
+	guesses, err := predict(ctx, model, testSet)
 	if err != nil {
 		return err
 	}
-	guesses, err := predict(model, testSet)
-	if err != nil {
+	if err := s.WritePNG("guesses.png", drawGuesses(testSet, guesses)); err != nil {
 		return err
 	}
-	if err := drawReport(out, losses, testSet, guesses); err != nil {
-		return err
-	}
-	correct := ops.Sum(ops.Equal(guesses, testSet.labels)).Item()
-	fmt.Printf("wrote %s\ntest accuracy %.4f\n", out, correct/float64(guesses.Len()))
+	correct := ops.Sum(ops.Equal(guesses, testSet.Labels)).Item()
+	fmt.Printf("wrote %s\ntest accuracy %.4f\n", s.Path("guesses.png"), correct/float64(guesses.Len()))
 	return nil
 }
 
-// train fits the model to the digits, and returns the loss of each step.
-func train(model layers.Layer, set digits, epochs int) (losses []float64, err error) {
-	loader := data.NewLoader(data.Tensors(set.images, set.labels), batchSize)
-	optimizer := optim.NewAdam(layers.Params(model), learningRate)
-	steps := epochs * loader.Len()
-	bar := progressbar.Default(int64(steps), "training")
-	for range epochs {
-		for batch, err := range loader.Batches(context.Background()) {
-			if err != nil {
-				return nil, err
-			}
-			optimizer.SetLearningRate(learningRate * (1 - float64(len(losses))/float64(steps)))
-			loss, err := optimizer.Step(func(t *graph.Tape) graph.Tensor {
-				return ops.CrossEntropy(model.Forward(t, normalize(batch.X)), batch.Y)
-			})
-			if err != nil {
-				return nil, err
-			}
-			losses = append(losses, loss)
-			_ = bar.Add(1) // training goes on without a terminal
-		}
+func train(ctx context.Context, s session.Session, model layers.Layer, set digits.Set) error {
+	loader := data.NewLoader(data.Tensors(set.Images, set.Labels), batchSize)
+	steps := *epochs * loader.Len()
+	optimizer := optim.NewAdam(layers.Params(model), *rate)
+	if *decay {
+		optimizer.SetSchedule(optim.Lambda(func(step int) float64 { return 1 - float64(step)/float64(steps) }))
 	}
-	return losses, nil
+	return s.Train(ctx, session.Training{
+		Model: model, Optimizer: optimizer, Loader: loader, Steps: steps,
+		Loss: func(t *graph.Tape, batch data.Batch) graph.Tensor {
+			return ops.CrossEntropy(model.Forward(t, normalize(batch.X)), batch.Y)
+		},
+	})
 }
 
 // predict returns the model's guess for each digit.
-func predict(model layers.Layer, set digits) (graph.Tensor, error) {
+func predict(ctx context.Context, model layers.Layer, set digits.Set) (graph.Tensor, error) {
 	var guesses []int
-	for batch, err := range data.NewLoader(data.Tensors(set.images, set.labels), batchSize).InOrder(context.Background()) {
+	for batch, err := range data.NewLoader(data.Tensors(set.Images, set.Labels), batchSize).InOrder(ctx) {
 		if err != nil {
 			return graph.Tensor{}, err
 		}

@@ -1,0 +1,136 @@
+// Package session has what the examples share: common flags, and a training loop with a progress
+// bar, a loss plot, and a checkpoint that Ctrl-C writes and -resume reads.
+package session
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+
+	"github.com/tapir/tapir/checkpoint"
+	"github.com/tapir/tapir/data"
+	"github.com/tapir/tapir/graph"
+	"github.com/tapir/tapir/optim"
+)
+
+const checkpointName = "checkpoint.safetensors"
+
+// A Session is one run of an example.
+type Session struct {
+	Out    string // the folder to write in
+	Resume bool   // whether to go on from the checkpoint there
+}
+
+// Main adds -out, -resume and -seed to the example's flags, parses them, and calls run.
+// It exits if that fails.
+func Main(name string, run func(context.Context, Session) error) {
+	log.SetFlags(0)
+	var s Session
+	flag.StringVar(&s.Out, "out", filepath.Join("out", name), "the `folder` for the checkpoint and the pictures")
+	flag.BoolVar(&s.Resume, "resume", false, "go on from the checkpoint in the -out folder")
+	seed := flag.Int64("seed", 1, "the seed of the weights, the batches and every other random choice")
+	flag.Parse()
+	if flag.NArg() > 0 {
+		log.Fatalf("unexpected argument %q: see -help", flag.Arg(0))
+	}
+	graph.Seed(*seed)
+	var err error
+	if failure := graph.Try(func() { err = run(context.Background(), s) }); failure != nil {
+		err = failure
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+// Path returns the path of a file in the session's folder.
+func (s Session) Path(name string) string { return filepath.Join(s.Out, name) }
+
+// A Training is a model and the way to train it.
+type Training struct {
+	Model     any
+	Optimizer *optim.Optimizer
+	Loader    *data.Loader
+	Steps     int // in all, with those made before a resume
+	Loss      func(t *graph.Tape, batch data.Batch) graph.Tensor
+}
+
+// Train makes the steps that remain, and then writes the checkpoint and the loss plot. After
+// Ctrl-C it does so at the end of the current step, and returns an error that says so.
+func (s Session) Train(ctx context.Context, tr Training) error {
+	if tr.Steps < 1 {
+		return errors.New("there is nothing to train: ask for at least one epoch or step")
+	}
+	if err := os.MkdirAll(s.Out, 0o777); err != nil {
+		return err
+	}
+	path, parts := s.Path(checkpointName), []any{tr.Model, tr.Optimizer, tr.Loader}
+	var history curve
+	if s.Resume {
+		if err := checkpoint.Load(path, parts...); err != nil {
+			return err
+		}
+		history = readCurve(s.Path(curveName), tr.Loader.Step())
+		fmt.Printf("resuming after step %d of %d\n", tr.Loader.Step(), tr.Steps)
+	}
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	err := tr.fit(ctx, &history)
+	interrupted := errors.Is(err, context.Canceled)
+	if err != nil && !interrupted {
+		return err
+	}
+	if err := checkpoint.Save(path, parts...); err != nil {
+		return err
+	}
+	if err := errors.Join(history.write(s.Path(curveName)), history.draw(s.Path(plotName))); err != nil {
+		return err
+	}
+	if interrupted {
+		return fmt.Errorf("stopped after step %d and saved %s: add -resume to go on", tr.Loader.Step(), path)
+	}
+	fmt.Printf("wrote %s and %s\n", path, s.Path(plotName))
+	return nil
+}
+
+// fit is the training loop.
+func (tr Training) fit(ctx context.Context, history *curve) error {
+	first := tr.Loader.Step()
+	if first >= tr.Steps {
+		return nil
+	}
+	bar := progressbar.Default(int64(tr.Steps-first), "training")
+	defer func() { _ = bar.Exit() }() // training goes on without a terminal
+	start, inside := time.Now(), time.Duration(0)
+	for tr.Loader.Step() < tr.Steps {
+		for batch, err := range tr.Loader.Batches(ctx) {
+			if err != nil {
+				return cmp.Or(ctx.Err(), err)
+			}
+			before := time.Now()
+			loss, err := tr.Optimizer.Step(func(t *graph.Tape) graph.Tensor { return tr.Loss(t, batch) })
+			if err != nil {
+				return fmt.Errorf("step %d: %w", tr.Loader.Step(), err)
+			}
+			inside += time.Since(before)
+			history.add(tr.Loader.Step(), loss)
+			_ = bar.Add(1)
+			if tr.Loader.Step() == tr.Steps {
+				break
+			}
+		}
+	}
+	wall := time.Since(start).Seconds()
+	fmt.Printf("%d steps in %.1f s, %.1f%% of it inside steps\n", tr.Steps-first, wall, 100*inside.Seconds()/wall)
+	return nil
+}
