@@ -33,6 +33,13 @@ type Plan interface {
 	Run(inputs, outputs [][]byte) error
 }
 
+// An Overwriter is a [Plan] that can write some outputs over inputs.
+type Overwriter interface {
+	// CanOverwrite reports whether Run may be given the same memory for an output and for a row-major
+	// input of its type. If such a run fails, that memory may hold any mixture of the two.
+	CanOverwrite(output, input int) bool
+}
+
 // A Fault is the failure of a node that checks its data. Where several nodes would fail, a plan
 // reports a CheckIndex or a Call before a Require, and the earliest Require among its kind.
 type Fault struct {

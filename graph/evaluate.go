@@ -63,7 +63,7 @@ func (r *recording) evaluate(last bool) error {
 	for _, index := range r.demands[:wanted] {
 		b.addOutput(allocate(r.values[index].layout.dense))
 	}
-	if err := state.bind(r, last); err != nil {
+	if err := state.bind(r, p, last); err != nil {
 		return err
 	}
 	if step, err := p.run(b); err != nil {

@@ -14,8 +14,9 @@ import (
 // A plan is a trace compiled for a device.
 type plan struct {
 	backends.Plan
-	constants []Tensor       // inputs of the program that follow the trace's own
-	checks    map[int]origin // by the index of each node that can fail
+	constants  []Tensor            // inputs of the program that follow the trace's own
+	checks     map[int]origin      // by the index of each node that can fail
+	overwriter backends.Overwriter // the plan, if [InPlace] may use it
 }
 
 // An origin says what a node of a program came from.
@@ -48,6 +49,7 @@ func compile(t *trace, device backends.Device) (p *plan, err error) {
 	if p.Plan, err = device.Compile(&l.Program); err != nil {
 		return nil, newError("Run", nil, fmt.Errorf("device %s: %w", device.Name(), err), nil)
 	}
+	p.overwriter = overwriterOf(&l.Program, p.Plan)
 	return p, nil
 }
 

@@ -27,13 +27,14 @@ type recording struct {
 	keys     []int  // the random keys taken in drafts
 	attached []any
 
-	device   backends.Device
-	draws    draws
-	snapshot uint64 // the moment that the pass sees
-	hasTurn  bool   // whether it has made the variables that it assigns busy
-	claim    *claim // of a pass that is being tried again
-	segment  int32  // how many times the tape has been evaluated
-	done     int    // how many nodes that has covered
+	device       backends.Device
+	draws        draws
+	inPlace, dry bool
+	snapshot     uint64 // the moment that the pass sees
+	hasTurn      bool   // whether it has made the variables that it assigns busy
+	claim        *claim // of a pass that is being tried again
+	segment      int32  // how many times the tape has been evaluated
+	done         int    // how many nodes that has covered
 
 	// Scratch space for evaluating a segment.
 	trace   trace
@@ -62,6 +63,7 @@ type node struct {
 type use struct {
 	variable *Var
 	index    int // of its latest value on the tape
+	first    int // and of the value that it had before the pass
 	assigned bool
 }
 
@@ -90,7 +92,8 @@ func (r *recording) use(op string, v *Var) *use {
 			r.useOf = map[*Var]int{}
 		}
 		i = len(r.uses)
-		r.uses = append(r.uses, use{variable: v, index: r.add(value{Tensor: Tensor{layout: v.described(op)}, variable: v})})
+		index := r.add(value{Tensor: Tensor{layout: v.described(op)}, variable: v})
+		r.uses = append(r.uses, use{variable: v, index: index, first: index})
 		r.useOf[v] = i
 	}
 	return &r.uses[i]
@@ -136,5 +139,6 @@ func (r *recording) reset() {
 	r.binding.reset()
 	r.values, r.nodes, r.operands, r.sites = r.values[:0], r.nodes[:0], r.operands[:0], r.sites[:0]
 	r.keep, r.uses, r.keys, r.attached = r.keep[:0], r.uses[:0], r.keys[:0], nil
+	r.inPlace, r.dry = false, false
 	r.abstract, r.failure, r.device, r.draws, r.segment, r.done = false, nil, nil, draws{}, 0, 0
 }

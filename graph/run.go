@@ -18,6 +18,10 @@ func On(device backends.Device) Option { return func(t *Tape) { t.recording.devi
 // WithStream takes the pass's random numbers from s, and not from the stream that [Seed] sets.
 func WithStream(s *Stream) Option { return func(t *Tape) { t.recording.draws.stream = s } }
 
+// DryRun makes the pass compute what it returns and keeps, and change nothing: it sees its own
+// assignments, but they do not take effect, and its random stream stays where it was.
+func DryRun() Option { return func(t *Tape) { t.recording.dry = true } }
+
 // Run calls f with a new tape, computes the tensor that f returns, and commits the pass's
 // assignments. f may return the zero Tensor if it has no result. If an op fails, Run returns
 // its [*Error] and nothing has changed; any other panic in f keeps going, and changes nothing either.
@@ -53,7 +57,7 @@ func attempt(f func(t *Tape) Tensor, options []Option, c *claim) (result Tensor,
 	}()
 	defer catch(&err)
 	err = t.finish(f(t))
-	committed = err == nil
+	committed = err == nil && !r.dry
 	return t.result, err
 }
 
@@ -74,7 +78,7 @@ func (t *Tape) finish(result Tensor) error {
 	if result.Defined() {
 		r.demand(t.resultIndex)
 	}
-	if err := r.evaluate(true); err != nil {
+	if err := r.evaluate(!r.dry); err != nil {
 		return err
 	}
 	if result.Defined() {

@@ -8,10 +8,11 @@ import (
 // A clock orders the changes to all variables, so that a pass can see them as of one moment.
 // Its lock is never held while a plan or the user's code runs.
 type clock struct {
-	mu        sync.Mutex
-	turn      sync.Cond // signals that some variable is no longer busy
-	now       uint64
-	snapshots []uint64 // the moments that the running passes see
+	mu          sync.Mutex
+	turn        sync.Cond // signals that some variable is no longer busy
+	now         uint64
+	snapshots   []uint64 // the moments that the running passes see
+	overwriting bool     // whether a pass, then the only one, is writing over values
 }
 
 var state = func() *clock {
@@ -24,14 +25,15 @@ var state = func() *clock {
 func (c *clock) begin(r *recording) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.awaitValues()
 	r.snapshot = c.now
 	c.snapshots = append(c.snapshots, c.now)
 }
 
 // bind gives the pass's binding its inputs. For the last evaluation, it first waits for a turn
 // at the variables that the pass assigns, and adds an output for each.
-func (c *clock) bind(r *recording, last bool) error {
-	if err := c.bindVariables(r, last); err != nil {
+func (c *clock) bind(r *recording, p *plan, last bool) error {
+	if err := c.bindVariables(r, p, last); err != nil {
 		return err
 	}
 	// Allocating can be slow, so it waits until the lock is released.
@@ -45,7 +47,7 @@ func (c *clock) bind(r *recording, last bool) error {
 	return nil
 }
 
-func (c *clock) bindVariables(r *recording, last bool) error {
+func (c *clock) bindVariables(r *recording, p *plan, last bool) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if last {
@@ -64,6 +66,9 @@ func (c *clock) bindVariables(r *recording, last bool) error {
 			return newError("Run", nil, errNoValue, nil)
 		}
 		r.binding.addInput(x)
+	}
+	if last && r.inPlace {
+		c.overwrite(r, p.overwriter)
 	}
 	return nil
 }
@@ -117,7 +122,7 @@ func (c *clock) end(r *recording) {
 	if !r.hasTurn {
 		return
 	}
-	r.hasTurn = false
+	r.hasTurn, c.overwriting = false, false
 	for _, u := range r.uses {
 		if u.assigned {
 			u.variable.busy = false

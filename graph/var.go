@@ -20,7 +20,7 @@ type Var struct {
 }
 
 // A version is a value that a variable has had. No version is written to while it can be seen:
-// a pass computes the next one in other memory, so a failed pass has nothing to undo.
+// a pass computes the next one in other memory (but see [InPlace]), so a failed pass has nothing to undo.
 type version struct {
 	value  Tensor // row-major
 	since  uint64 // the moment when it became the latest
@@ -40,6 +40,7 @@ func (v *Var) Value() Tensor {
 	v.described("Value")
 	state.mu.Lock()
 	defer state.mu.Unlock()
+	state.awaitValues()
 	v.latest.shared = true
 	return v.latest.value
 }

@@ -31,7 +31,7 @@ func (d device) Compile(p *backends.Program) (backends.Plan, error) {
 	for _, u := range units {
 		touched = append(touched, u.buffers)
 	}
-	c := compiler{device: d, plan: &plan{outputs: len(p.Outputs), requires: schedule.Requires}}
+	c := compiler{device: d, plan: &plan{lifetimes: lifetimesOf(units), outputs: len(p.Outputs), requires: schedule.Requires}}
 	c.offsets, c.arenaBytes = arena.Place(append(touched, flags))
 	if err := align.Check(c.arenaBytes); err != nil {
 		return nil, err

@@ -12,6 +12,7 @@ import (
 )
 
 type plan struct {
+	lifetimes
 	steps      []step
 	outputs    int
 	arenaBytes int
