@@ -38,14 +38,18 @@ func Grad(y graph.Tensor, xs ...graph.Tensor) []graph.Tensor {
 // AppendGrad is like [Grad], but appends to dst, and gives the zero Tensor for each of xs that y
 // does not depend on. Optimizers use it to leave such parameters alone.
 func AppendGrad(dst []graph.Tensor, y graph.Tensor, xs ...graph.Tensor) []graph.Tensor {
-	if y.Len() != 1 || !y.DType().IsFloat() {
-		graph.Fail("Grad", []graph.Tensor{y}, "the loss must be a float of one element: Sum it, or take its Mean")
-	}
-	requireOnTape("Grad", y, xs)
+	requireLoss(y, xs)
 	start := len(dst)
 	dst = pullBack(dst, []graph.Tensor{y}, []graph.Tensor{ops.OnesLike(y)}, xs)
 	requireReached("Grad", y, dst[start:])
 	return dst
+}
+
+func requireLoss(y graph.Tensor, xs []graph.Tensor) {
+	if y.Len() != 1 || !y.DType().IsFloat() {
+		graph.Fail("Grad", []graph.Tensor{y}, "the loss must be a float of one element: Sum it, or take its Mean")
+	}
+	requireOnTape("Grad", y, xs)
 }
 
 // requireOnTape fails unless y can be differentiated with respect to xs.

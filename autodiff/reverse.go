@@ -36,8 +36,21 @@ func pullBack(dst, ys, dys, xs []graph.Tensor) []graph.Tensor {
 	}
 	w := walks.Get()
 	defer w.release()
+	from, to := w.start(ys, dys, xs)
+	for i := to - 1; i >= from; i-- {
+		w.visit(w.tape.Node(i))
+	}
+	for _, x := range xs {
+		index, _ := x.Place()
+		dst = append(dst, w.entry(index).grad)
+	}
+	return dst
+}
+
+// start gives ys their gradients, and returns the range of nodes that lie between xs and them.
+func (w *walk) start(ys, dys, xs []graph.Tensor) (from, to int) {
 	w.tape, w.first = xs[0].Tape(), math.MaxInt
-	from, to := math.MaxInt, 0
+	from = math.MaxInt
 	for _, x := range xs {
 		index, nodes := x.Place()
 		w.first, from = min(w.first, index), min(from, nodes)
@@ -58,14 +71,7 @@ func pullBack(dst, ys, dys, xs []graph.Tensor) []graph.Tensor {
 			w.accumulate(index, dys[i])
 		}
 	}
-	for i := to - 1; i >= from; i-- {
-		w.visit(w.tape.Node(i))
-	}
-	for _, x := range xs {
-		index, _ := x.Place()
-		dst = append(dst, w.entry(index).grad)
-	}
-	return dst
+	return from, to
 }
 
 // pullBackSome is like pullBack, but leaves out each y that is the zero Tensor or has that for its dy.
