@@ -21,11 +21,16 @@ func ClipValue(limit float64) Option {
 	return Option{"ClipValue", positive(limit), func(s *settings) { s.clipping.value = limit }}
 }
 
+func (c clipping) clamped(grad graph.Tensor) graph.Tensor {
+	if c.value == 0 {
+		return grad
+	}
+	return ops.Clamp(grad, -c.value, c.value)
+}
+
 // clip replaces o.grads by the clipped gradients.
 func (o *Optimizer) clip() {
-	if limit := o.clipping.value; limit != 0 {
-		o.mapGradients(func(grad graph.Tensor) graph.Tensor { return ops.Clamp(grad, -limit, limit) })
-	}
+	o.mapGradients(o.clipping.clamped)
 	if limit := o.clipping.norm; limit != 0 {
 		o.operands = append(o.operands[:0], graph.Scalar(limit))
 		for _, grad := range o.grads {

@@ -14,17 +14,24 @@ import (
 const (
 	theLoss = -1 - iota
 	theNorm
+	theResult
 )
 
+// A guard is scratch space for checking that values are finite.
+type guard struct {
+	numbers []int
+	checked []graph.Tensor
+}
+
 // requireFinite makes the pass fail unless the loss and all the gradients are finite.
-func (o *Optimizer) requireFinite(loss graph.Tensor, grads []graph.Tensor) {
-	o.attr, o.operands = append(o.attr[:0], theLoss), append(o.operands[:0], loss)
+func (g *guard) requireFinite(loss graph.Tensor, grads []graph.Tensor) {
+	g.numbers, g.checked = append(g.numbers[:0], theLoss), append(g.checked[:0], loss)
 	for i, grad := range grads {
 		if grad.Defined() {
-			o.attr, o.operands = append(o.attr, i), append(o.operands, grad)
+			g.numbers, g.checked = append(g.numbers, i), append(g.checked, grad)
 		}
 	}
-	guardOp.Apply(o.attr, o.operands...)
+	guardOp.Apply(g.numbers, g.checked...)
 }
 
 // guardOp takes the loss and the gradients, and for each, the number of its parameter.
@@ -48,6 +55,8 @@ var requireOp = graph.Register(graph.OpDef{
 		switch attr[0] {
 		case theLoss:
 			return fmt.Errorf("the loss is %w", ErrNotFinite)
+		case theResult:
+			return fmt.Errorf("a new parameter is %w", ErrNotFinite)
 		case theNorm:
 			return fmt.Errorf("the squared norm of the gradients is %w", ErrNotFinite)
 		}
@@ -56,5 +65,6 @@ var requireOp = graph.Register(graph.OpDef{
 })
 
 // ErrNotFinite is the cause of a step's failure when its loss or a gradient is NaN or infinite.
-// The step has changed nothing, so a training loop may skip the batch and carry on.
+// The step has changed nothing, unless it was [InPlace], so
+// a training loop may skip the batch and carry on.
 var ErrNotFinite = errors.New("not finite (NaN or Inf)")

@@ -1,7 +1,6 @@
 package optim
 
 import (
-	"errors"
 	"sync"
 
 	"github.com/tapir/tapir/graph"
@@ -25,10 +24,10 @@ type pace struct{ rate, momentum float64 }
 
 // NewGroups joins new optimizers, of any kinds and with no parameter in common, into one. Each
 // keeps its settings, and its own methods still reach its learning rate and schedule; only the
-// whole can take steps. The options are [ClipNorm] and [ClipValue].
+// whole can take steps. The options are [ClipNorm], [ClipValue] and [InPlace].
 func NewGroups(groups []*Optimizer, options ...Option) *Optimizer {
 	var s settings
-	s.configure("NewGroups", options)
+	s.configure("NewGroups", options, "InPlace")
 	s.require(len(groups) > 0, "there are no groups")
 	o, owner := newEmpty(&s, nil), map[*graph.Var]int{}
 	for i, member := range groups {
@@ -37,7 +36,7 @@ func NewGroups(groups []*Optimizer, options ...Option) *Optimizer {
 		}
 		member.mu.Lock()
 		s.require(member.invalid == nil, "group %d: %w", i, member.invalid)
-		s.require(member.clipping == clipping{}, "group %d clips its gradients: give that option to NewGroups", i)
+		s.require(member.clipping == clipping{} && !member.inPlace, "group %d has an option that only NewGroups can take", i)
 		for _, p := range member.params {
 			first, taken := owner[p.variable]
 			s.require(!taken, "groups %d and %d have a parameter in common", first, i)
@@ -52,7 +51,7 @@ func NewGroups(groups []*Optimizer, options ...Option) *Optimizer {
 	return o
 }
 
-var errJoined = &graph.Error{Op: "Step", Err: errors.New("the optimizer is a group of another: use the one that NewGroups returned")}
+var errJoined = refusal("Step", "the optimizer is a group of another: use the one that NewGroups returned")
 
 // LearningRate returns the rate that the next step will use, with the schedule's factor.
 // Where there are groups, it is that of the first.

@@ -11,6 +11,7 @@ import (
 type Optimizer struct {
 	groups   []*group
 	clipping clipping
+	inPlace  bool
 	stream   *graph.Stream
 	options  []graph.Option
 
@@ -21,7 +22,7 @@ type Optimizer struct {
 
 	// Scratch space for a step.
 	values, grads, operands, results []graph.Tensor
-	attr                             []int
+	guard
 }
 
 func newOptimizer(params []*graph.Var, rate float64, r rule, s *settings) *Optimizer {
@@ -35,7 +36,8 @@ func newOptimizer(params []*graph.Var, rate float64, r rule, s *settings) *Optim
 
 // newEmpty returns an optimizer that has no parameters yet.
 func newEmpty(s *settings, groups []*group) *Optimizer {
-	o := &Optimizer{groups: groups, clipping: s.clipping, invalid: s.invalid, stream: graph.NewStream(graph.NextSeed())}
+	s.require(!s.inPlace || s.clipping.norm == 0, "option ClipNorm needs all the gradients at once, so it does not go with InPlace")
+	o := &Optimizer{groups: groups, clipping: s.clipping, inPlace: s.inPlace, invalid: s.invalid, stream: graph.NewStream(graph.NextSeed())}
 	o.options = []graph.Option{graph.Training(), graph.WithStream(o.stream)}
 	return o
 }
@@ -56,15 +58,22 @@ func distinct(params []*graph.Var) (each []*graph.Var) {
 //
 // If an op fails, the loss reaches no parameter, or the loss or a gradient is NaN or infinite,
 // Step returns an error. The parameters, the optimizer, its schedule and its random stream are
-// then as before.
+// then as before, unless it is [InPlace].
 func (o *Optimizer) Step(f func(t *graph.Tape) graph.Tensor, options ...graph.Option) (float64, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	if o.inPlace {
+		options = append([]graph.Option{graph.InPlace()}, options...)
+	}
 	loss, err := o.run(options, func(t *graph.Tape) graph.Tensor {
 		if o.accumulated {
 			graph.Fail("Step", nil, "accumulated gradients are waiting: call Update or DiscardGradients")
 		}
 		loss := o.forward(t, f)
+		if o.inPlace {
+			o.updateEach(t, loss)
+			return loss
+		}
 		o.grads = autodiff.AppendGrad(o.grads[:0], loss, o.values...)
 		o.requireFinite(loss, o.grads)
 		o.updateAll(t)
@@ -94,11 +103,16 @@ func (o *Optimizer) forward(t *graph.Tape, f func(t *graph.Tape) graph.Tensor) g
 	return f(t)
 }
 
-// updateAll records the updates for o.grads.
-func (o *Optimizer) updateAll(t *graph.Tape) {
+// begin fixes the rates for an update.
+func (o *Optimizer) begin() {
 	for _, g := range o.groups {
 		g.begin()
 	}
+}
+
+// updateAll records the updates for o.grads.
+func (o *Optimizer) updateAll(t *graph.Tape) {
+	o.begin()
 	if o.clipping != (clipping{}) {
 		o.clip()
 	}

@@ -21,8 +21,12 @@ type settings struct {
 	invalid   error // the first mistake
 
 	momentum, beta2, epsilon, decay float64 // momentum is also the first beta
-	nesterov                        bool
+	nesterov, centered, inPlace     bool
 	clipping                        clipping
+
+	iterations, history                int
+	gradientTolerance, changeTolerance float64
+	wolfe                              bool
 }
 
 // Momentum makes the updates follow past gradients too, whose weight shrinks by the factor m at each step.
@@ -69,8 +73,12 @@ func (s *settings) configureOnly(optimizer string, options []Option, has ...stri
 // require notes a mistake, unless ok.
 func (s *settings) require(ok bool, format string, args ...any) {
 	if !ok && s.invalid == nil {
-		s.invalid = &graph.Error{Op: s.optimizer, Err: fmt.Errorf(format, args...)}
+		s.invalid = refusal(s.optimizer, format, args...)
 	}
+}
+
+func refusal(op, format string, args ...any) error {
+	return &graph.Error{Op: op, Err: fmt.Errorf(format, args...)}
 }
 
 func nonNegative(v float64) bool { return v >= 0 && !math.IsInf(v, 1) }

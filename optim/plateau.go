@@ -2,10 +2,7 @@ package optim
 
 import (
 	"cmp"
-	"errors"
 	"math"
-
-	"github.com/tapir/tapir/graph"
 )
 
 // Plateau has the settings of [ReduceOnPlateau].
@@ -34,7 +31,7 @@ type plateau struct {
 // Observe gives a metric, such as an epoch's validation loss, to the optimizer's [ReduceOnPlateau].
 // It is an error if there is none. A NaN counts as no improvement.
 func (o *Optimizer) Observe(metric float64) error {
-	var err error = &graph.Error{Op: "Observe", Err: errors.New("the optimizer has no valid ReduceOnPlateau schedule")}
+	err := refusal("Observe", "the optimizer has no valid ReduceOnPlateau schedule")
 	o.eachGroup(func(g *group) {
 		for i, s := range g.schedules {
 			if s.plateau != nil {

@@ -1,11 +1,8 @@
 package optim
 
 import (
-	"errors"
 	"math"
 	"slices"
-
-	"github.com/tapir/tapir/graph"
 )
 
 // A Schedule varies the learning rate, as a factor of the rate that the optimizer was given. It
@@ -15,7 +12,7 @@ type Schedule struct {
 	factor, momentum func(step int) float64 // either may be nil
 	length           int                    // in steps, or 0 if it has no end
 	plateau          *Plateau
-	invalid          *graph.Error
+	invalid          error
 }
 
 // SetSchedule starts schedules from their beginning, for every group, in place of any before.
@@ -31,7 +28,7 @@ func (o *Optimizer) SetSchedule(schedules ...Schedule) {
 // require returns s, or unless ok, a schedule that makes steps fail.
 func (s Schedule) require(ok bool, name, needs string) Schedule {
 	if !ok {
-		return Schedule{invalid: &graph.Error{Op: name, Err: errors.New("the schedule needs " + needs)}}
+		return Schedule{invalid: refusal(name, "the schedule needs %s", needs)}
 	}
 	return s
 }

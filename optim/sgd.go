@@ -5,10 +5,10 @@ import (
 	"github.com/tapir/tapir/ops"
 )
 
-// NewSGD returns stochastic gradient descent. Its options are [Momentum], [Nesterov] and [WeightDecay].
+// NewSGD returns stochastic gradient descent. Its options are [Momentum], [Nesterov], [WeightDecay] and [InPlace].
 func NewSGD(params []*graph.Var, lr float64, options ...Option) *Optimizer {
 	s := new(settings)
-	s.configure("SGD", options, "Momentum", "Nesterov", "WeightDecay")
+	s.configure("SGD", options, "Momentum", "Nesterov", "WeightDecay", "InPlace")
 	s.require(!s.nesterov || s.momentum != 0, "option Nesterov needs a Momentum")
 	r := rule{op: sgdOp, attr: []int{plainSGD}, momentum: s.momentum}
 	r.scalars = func(dst []float64, now pace, _ int) []float64 {
