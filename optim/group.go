@@ -24,7 +24,7 @@ type pace struct{ rate, momentum float64 }
 
 // NewGroups joins new optimizers, of any kinds and with no parameter in common, into one. Each
 // keeps its settings, and its own methods still reach its learning rate and schedule; only the
-// whole can take steps. The options are [ClipNorm], [ClipValue] and [InPlace].
+// whole can take steps or be saved. The options are [ClipNorm], [ClipValue] and [InPlace].
 func NewGroups(groups []*Optimizer, options ...Option) *Optimizer {
 	var s settings
 	s.configure("NewGroups", options, "InPlace")
@@ -51,7 +51,7 @@ func NewGroups(groups []*Optimizer, options ...Option) *Optimizer {
 	return o
 }
 
-var errJoined = refusal("Step", "the optimizer is a group of another: use the one that NewGroups returned")
+var errJoined = refusal("Optimizer", "it is a group of another: use the one that NewGroups returned")
 
 // LearningRate returns the rate that the next step will use, with the schedule's factor.
 // Where there are groups, it is that of the first.

@@ -159,7 +159,8 @@ func (o *LBFGS) iterate(p point, evaluate func(graph.Tensor) point) (graph.Tenso
 		default:
 			p, evaluations = evaluate(ops.Add(p.x, m.move)), evaluations-1
 		}
-		if i == s.iterations || evaluations <= 0 || largest(m.move) <= s.changeTolerance || math.Abs(p.loss-before) < s.changeTolerance {
+		settled := largest(m.move) <= s.changeTolerance || math.Abs(p.loss-before) < s.changeTolerance
+		if settled || i == s.iterations || evaluations <= 0 {
 			break
 		}
 	}

@@ -37,7 +37,8 @@ func newOptimizer(params []*graph.Var, rate float64, r rule, s *settings) *Optim
 // newEmpty returns an optimizer that has no parameters yet.
 func newEmpty(s *settings, groups []*group) *Optimizer {
 	s.require(!s.inPlace || s.clipping.norm == 0, "option ClipNorm needs all the gradients at once, so it does not go with InPlace")
-	o := &Optimizer{groups: groups, clipping: s.clipping, inPlace: s.inPlace, invalid: s.invalid, stream: graph.NewStream(graph.NextSeed())}
+	o := &Optimizer{groups: groups, clipping: s.clipping, inPlace: s.inPlace, invalid: s.invalid}
+	o.stream = graph.NewStream(graph.NextSeed())
 	o.options = []graph.Option{graph.Training(), graph.WithStream(o.stream)}
 	return o
 }

@@ -200,6 +200,7 @@ func TestAGroupKeepsItsOwnRateAndSchedule(t *testing.T) {
 	assert.Equal(t, []float64{0.25, 0.3125}, []float64{opt.LearningRate(), second.LearningRate()})
 	_, err := first.Step(squares(m...))
 	assert.ErrorContains(t, err, "is a group of another")
+	assert.ErrorContains(t, graph.Try(func() { first.State() }), "is a group of another")
 	assert.ErrorContains(t, opt.Observe(1), "no valid ReduceOnPlateau")
 }
 

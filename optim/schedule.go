@@ -100,6 +100,6 @@ func (s Schedule) Then(next Schedule) Schedule {
 	if next.length > 0 {
 		both.length = s.length + next.length
 	}
-	return both.require(s.length > 0, "Then", "an end").
-		require(s.momentum == nil && next.momentum == nil && next.plateau == nil, "Then", "parts other than OneCycle and ReduceOnPlateau")
+	plain := s.momentum == nil && next.momentum == nil && next.plateau == nil
+	return both.require(s.length > 0, "Then", "an end").require(plain, "Then", "parts other than OneCycle and ReduceOnPlateau")
 }

@@ -53,6 +53,9 @@ func (l groupsLock) Unlock() {
 }
 
 func (o *Optimizer) pieces() pieces.List {
+	if o.invalid == errJoined {
+		panic(o.invalid) // its parameters have gone, so its state would be silently incomplete
+	}
 	l := pieces.List{"accumulated": pieces.Scalar(&o.accumulated, nil)}
 	l.AddStream(o.stream)
 	for i := range o.params {

@@ -53,15 +53,15 @@ def train(
     return flat(params)
 
 
-def muon(**options: Any) -> list[float]:
+def muon(momentum: float = 0.95, weight_decay: float = 0.1) -> list[float]:
     """Runs Muon without its rounding to bfloat16."""
     with mock.patch.object(Tensor, "bfloat16", Tensor.clone):
-        return train(lambda p: optim.Muon(p, 0.1, **options))
+        return train(lambda p: optim.Muon(p, 0.1, momentum=momentum, weight_decay=weight_decay))
 
 
-def lbfgs(lr: float, **options: Any) -> list[float]:
+def lbfgs(lr: float, max_iter: int, history_size: int = 100, line_search_fn: str | None = None) -> list[float]:
     params = start()
-    opt: Any = optim.LBFGS(params, lr, **options)
+    opt: Any = optim.LBFGS(params, lr, max_iter, history_size=history_size, line_search_fn=line_search_fn)
 
     def closure() -> Tensor:
         opt.zero_grad()
@@ -82,7 +82,7 @@ def groups(params: Params) -> optim.Optimizer:
     return optim.AdamW([{"params": params[:1]}, {"params": params[1:], "lr": 0.03, "weight_decay": 0}], 0.1)
 
 
-def warm_cosine(opt: optim.Optimizer) -> Any:
+def warm_cosine(opt: optim.Optimizer) -> schedules.LRScheduler:
     return schedules.SequentialLR(opt, [schedules.LinearLR(opt, 0.25, total_iters=3), schedules.CosineAnnealingLR(opt, 9)], [3])
 
 
