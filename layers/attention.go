@@ -64,7 +64,8 @@ func (a *MultiHeadAttention) NewCache(batch, capacity int) *Cache {
 // Attend lets a query, of shape [batch m width], attend to a key and a value, of shape
 // [batch n width]. The mask is that of [ops.Mask], for shape [batch heads m n], or the zero Tensor.
 func (a *MultiHeadAttention) Attend(t *graph.Tape, query, key, value, mask graph.Tensor) graph.Tensor {
-	weights := appendSlices(make([]graph.Tensor, 0, 3), ops.Reshape(t.Read(a.InProjWeight), 3, -1, t.Read(a.InProjWeight).Dim(-1)), 0)
+	weight := t.Read(a.InProjWeight)
+	weights := appendSlices(make([]graph.Tensor, 0, 3), ops.Reshape(weight, 3, -1, weight.Dim(-1)), 0)
 	biases := make([]graph.Tensor, 3)
 	if a.InProjBias != nil {
 		biases = appendSlices(biases[:0], ops.Reshape(t.Read(a.InProjBias), 3, -1), 0)

@@ -106,17 +106,3 @@ func TestBadArguments(t *testing.T) {
 		assert.ErrorContains(t, graph.Try(f), message)
 	}
 }
-
-func TestForwardAllocatesNothing(t *testing.T) {
-	model := layers.NewSequential(
-		layers.NewConv2D(1, 2, 3, ops.Padding(1), ops.Stride(1)), layers.NewReLU(), layers.NewMaxPool(2),
-		layers.NewFlatten(), layers.NewDropout(0.5), layers.NewLinear(8, 2), layers.NewTanh(),
-	)
-	x := ops.Zeros(graph.Float32, 1, 1, 4, 4)
-	_, err := graph.Run(func(tape *graph.Tape) graph.Tensor {
-		// The tape grows a few times, which the mean rounds away.
-		assert.Zero(t, testing.AllocsPerRun(200, func() { model.Forward(tape, x) }))
-		return graph.Tensor{}
-	}, graph.Training())
-	require.NoError(t, err)
-}

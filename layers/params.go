@@ -9,18 +9,33 @@ import (
 type NamedVar struct {
 	Path      string // such as "blocks.0.bias"
 	Var       *graph.Var
-	Trainable bool // false for a buffer, such as a running mean
+	Trainable bool // whether it is neither frozen nor a buffer
+	Buffer    bool // whether it is state that is never trained, such as a running mean
 }
 
 // Params returns the trainable variables of a model, each once, in the order of [Vars].
 func Params(model any) []*graph.Var {
 	var params []*graph.Var
-	for _, v := range walk(model) {
+	for _, v := range walk(model).found {
 		if v.Trainable {
 			params = append(params, v.Var)
 		}
 	}
 	return params
+}
+
+// Freeze makes [Params] leave out the variables of a model, of a layer or of a single [*graph.Var].
+// They are still among its [Vars], so they are still saved. An optimizer that has them already
+// goes on training them, and a batch norm goes on updating its running statistics.
+func Freeze(model any) { setFrozen(model, true) }
+
+// Unfreeze undoes [Freeze].
+func Unfreeze(model any) { setFrozen(model, false) }
+
+func setFrozen(model any, frozen bool) {
+	for _, v := range walk(model).found {
+		v.Var.SetFrozen(frozen)
+	}
 }
 
 // Vars returns all the variables of a model, each once, under the first path that leads to it.
@@ -35,7 +50,7 @@ func Params(model any) []*graph.Var {
 //	`tapir:",buffer"` holds state that is not trained; a name may come before the comma
 //	`tapir:"-"`       is left out
 func Vars(model any) []NamedVar {
-	vars := walk(model)
+	vars := walk(model).found
 	taken := make(map[string]bool, len(vars))
 	for _, v := range vars {
 		if taken[v.Path] {
@@ -51,7 +66,7 @@ func Cast(model any, d graph.DType) {
 	if !d.Valid() || !d.IsFloat() {
 		graph.Fail("Cast", nil, "a model cannot be converted to %v, which is not a floating-point type", d)
 	}
-	for _, v := range walk(model) {
+	for _, v := range walk(model).found {
 		if from := v.Var.Type().DType; from.IsFloat() && from != d {
 			v.Var.Set(ops.Cast(v.Var.Value(), d))
 		}

@@ -12,10 +12,11 @@ import (
 	"github.com/tapir/tapir/graph"
 )
 
-// A walker collects the variables that a value holds.
+// A walker collects the variables and the layers that a value holds.
 type walker struct {
-	seen  map[reference]bool
+	seen  map[reference]string // the path that first led to each
 	found []NamedVar
+	root  part
 }
 
 // A reference identifies a pointer, a map or a slice.
@@ -25,42 +26,77 @@ type reference struct {
 	len     int
 }
 
-func walk(model any) []NamedVar {
-	w := walker{seen: map[reference]bool{}}
-	w.visit(reflect.ValueOf(model), "", true)
-	return w.found
+// A part is a layer or a variable, in the tree that [Summary] prints.
+type part struct {
+	path     string
+	value    reflect.Value
+	variable *NamedVar
+	sameAs   string // the first path to it, if this is a later one
+	parts    []*part
 }
 
-func (w *walker) visit(v reflect.Value, path string, trainable bool) {
-	if !v.IsValid() || !mayHoldVars(v.Type()) || !w.isNew(v) {
+func (p *part) add(child part) *part {
+	p.parts = append(p.parts, &child)
+	return &child
+}
+
+func walk(model any) *walker {
+	w := &walker{seen: map[reference]string{}}
+	w.visit(reflect.ValueOf(model), "", false, &w.root)
+	return w
+}
+
+func (w *walker) visit(v reflect.Value, path string, buffer bool, parent *part) {
+	if !v.IsValid() || !mayHoldVars(v.Type()) {
 		return
 	}
-	if v.Type() == reflect.TypeFor[*graph.Var]() {
-		w.found = append(w.found, NamedVar{path, (*graph.Var)(v.UnsafePointer()), trainable})
+	isVar := v.Type() == reflect.TypeFor[*graph.Var]()
+	if r, ok := referenceTo(v); ok {
+		if v.IsNil() {
+			return
+		}
+		if first, seen := w.seen[r]; seen {
+			if isVar || v.Kind() == reflect.Pointer && isLayer(v.Type().Elem()) {
+				parent.add(part{path: path, sameAs: cmp.Or(first, "the model")})
+			}
+			return
+		}
+		w.seen[r] = path
+	}
+	if isVar {
+		variable := (*graph.Var)(v.UnsafePointer())
+		named := NamedVar{Path: path, Var: variable, Trainable: !buffer && !variable.Frozen(), Buffer: buffer}
+		w.found = append(w.found, named)
+		parent.add(part{path: path, variable: &named})
 		return
 	}
 	switch v.Kind() {
 	case reflect.Pointer, reflect.Interface:
-		w.visit(v.Elem(), path, trainable)
+		w.visit(v.Elem(), path, buffer, parent)
 	case reflect.Slice, reflect.Array:
 		if mayHoldVars(v.Type().Elem()) { // spares a walk over a model's data
 			for i := range v.Len() {
-				w.visit(v.Index(i), join(path, indexName(v, i)), trainable)
+				w.visit(v.Index(i), join(path, indexName(v, i)), buffer, parent)
 			}
 		}
 	case reflect.Map:
 		for _, key := range slices.SortedFunc(v.Seq(), compareKeys) {
-			w.visit(v.MapIndex(key), join(path, fmt.Sprint(key)), trainable)
+			w.visit(v.MapIndex(key), join(path, fmt.Sprint(key)), buffer, parent)
 		}
 	case reflect.Struct:
+		if isLayer(v.Type()) {
+			parent = parent.add(part{path: path, value: v})
+		}
 		for field, value := range v.Fields() {
 			if field.Tag.Get("tapir") != "-" {
-				name, buffer := parseField(field)
-				w.visit(value, join(path, name+suffixOf(v)), trainable && !buffer)
+				name, holdsBuffers := parseField(field)
+				w.visit(value, join(path, name+suffixOf(v)), buffer || holdsBuffers, parent)
 			}
 		}
 	}
 }
+
+func isLayer(t reflect.Type) bool { return reflect.PointerTo(t).Implements(reflect.TypeFor[Layer]()) }
 
 // indexName returns what element i of a list adds to a path. PyTorch tells the weights of a
 // recurrent layer apart by a suffix instead, as in "weight_ih_l0".
@@ -78,18 +114,15 @@ func suffixOf(v reflect.Value) string {
 	return ""
 }
 
-// isNew reports whether v has yet to be visited, and is not nil.
-func (w *walker) isNew(v reflect.Value) bool {
-	if k := v.Kind(); k != reflect.Pointer && k != reflect.Map && k != reflect.Slice {
-		return true
+// referenceTo returns the identity of v, if it has one. Pointers to empty structs may all be equal.
+func referenceTo(v reflect.Value) (reference, bool) {
+	switch v.Kind() {
+	case reflect.Slice:
+		return reference{v.Type(), v.Pointer(), v.Len()}, true
+	case reflect.Pointer, reflect.Map:
+		return reference{v.Type(), v.Pointer(), 0}, v.Kind() == reflect.Map || v.Type().Elem().Size() > 0
 	}
-	r := reference{typ: v.Type(), address: v.Pointer()}
-	if v.Kind() == reflect.Slice {
-		r.len = v.Len()
-	}
-	seen := w.seen[r]
-	w.seen[r] = true
-	return !seen && !v.IsNil()
+	return reference{}, false
 }
 
 func mayHoldVars(t reflect.Type) bool {

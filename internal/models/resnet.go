@@ -36,5 +36,6 @@ func doubleConv(in, out, stride int, rest ...layers.Layer) *layers.Sequential {
 }
 
 func convNorm(in, out, kernel, stride int) []layers.Layer {
-	return []layers.Layer{layers.NewConv2D(in, out, kernel, ops.Stride(stride), ops.Padding(kernel/2)).WithoutBias(), layers.NewBatchNorm(out)}
+	conv := layers.NewConv2D(in, out, kernel, ops.Stride(stride), ops.Padding(kernel/2))
+	return []layers.Layer{conv.WithoutBias(), layers.NewBatchNorm(out)}
 }

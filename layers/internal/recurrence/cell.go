@@ -58,7 +58,8 @@ func gru(x, z graph.Tensor, state []graph.Tensor) ([]graph.Tensor, pullback) {
 	reset, keep := ops.Sigmoid(ops.Add(xs[0], zs[0])), ops.Sigmoid(ops.Add(xs[1], zs[1]))
 	fresh := ops.Tanh(ops.Add(xs[2], ops.Mul(reset, zs[2])))
 	gap := ops.Sub(state[0], fresh)
-	return []graph.Tensor{ops.Add(fresh, ops.Mul(keep, gap))}, func(dNext []graph.Tensor) (dx, dz graph.Tensor, dState []graph.Tensor) {
+	hidden := ops.Add(fresh, ops.Mul(keep, gap))
+	return []graph.Tensor{hidden}, func(dNext []graph.Tensor) (dx, dz graph.Tensor, dState []graph.Tensor) {
 		dHidden := dNext[0]
 		dFresh := throughTanh(fresh, ops.Mul(dHidden, ops.Sub(1, keep)))
 		dReset, dKeep := throughSigmoid(reset, ops.Mul(dFresh, zs[2])), throughSigmoid(keep, ops.Mul(dHidden, gap))

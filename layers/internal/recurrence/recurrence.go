@@ -138,6 +138,7 @@ func (s Sequence) backward(dHidden graph.Tensor, dLast []graph.Tensor) []graph.T
 		dxs[step.time], dzs[step.time], hidden[step.time] = dx, dz, step.before[0]
 	}
 	dz := ops.Concat(0, dzs...) // one product over all steps gives the weight's gradient
-	dInputs, dWeight := ops.Reshape(ops.Concat(0, dxs...), s.Inputs.Shape()...), ops.MatMul(ops.Transpose(dz, 0, 1), ops.Concat(0, hidden...))
+	dInputs := ops.Reshape(ops.Concat(0, dxs...), s.Inputs.Shape()...)
+	dWeight := ops.MatMul(ops.Transpose(dz, 0, 1), ops.Concat(0, hidden...))
 	return append(append([]graph.Tensor{dInputs, dWeight}, dState...), ops.Sum(dz, 0))
 }
