@@ -57,36 +57,55 @@ func (c *compiler) step(u unit) (step, error) {
 func (c *compiler) loopStep(u unit) (step, error) {
 	s := &loopStep{parallel: u.parallel()}
 	for _, tile := range u.Tiles {
-		k, err := kernel.Get(c.isa, tile.Task())
-		if err != nil {
-			return nil, err
-		}
-		l := launch{kernel: k, grid: tile.Shape[:tile.Grid], tasks: tile.Tasks()}
-		l.strides = make([][]int, tile.Grid)
-		for i, a := range tile.Accesses {
-			// Generated code checks nothing, so a fault in planning must stop here.
-			if low, high := a.Extent(tile.Shape); low < 0 || high > a.Buffer.Len {
-				return nil, fmt.Errorf("internal error: a loop over %v reaches [%d, %d) in a buffer of %d", tile.Shape, low, high, a.Buffer.Len)
+		ch := chain{tasks: tile[0].Tasks()}
+		for _, spec := range tile {
+			l, err := c.launch(spec)
+			if err != nil {
+				return nil, err
 			}
-			at := c.locate(a)
-			l.slots, l.offsets = append(l.slots, at.slot), append(l.offsets, at.offset)
-			for _, shift := range at.shifts {
-				shift.access = i
-				l.shifts = append(l.shifts, shift)
-			}
-			for axis := range l.strides {
-				l.strides[axis] = append(l.strides[axis], a.Strides[axis]*a.Buffer.Unit())
+			ch.launches = append(ch.launches, l)
+			for _, a := range spec.Accesses {
+				if a.Buffer.Role == loop.Private {
+					ch.privateBytes = a.Buffer.Bytes()
+				}
 			}
 		}
-		s.launches, s.tasks = append(s.launches, l), s.tasks+l.tasks
+		s.chains, s.tasks = append(s.chains, ch), s.tasks+ch.tasks
 	}
 	return s, nil
+}
+
+func (c *compiler) launch(spec kernel.Spec) (l launch, err error) {
+	for _, a := range spec.Accesses {
+		// Generated code checks nothing, so a fault in planning must stop here.
+		if low, high := a.Extent(spec.Shape); low < 0 || high > a.Buffer.Len {
+			return l, fmt.Errorf("internal error: a loop over %v reaches [%d, %d) in a buffer of %d", spec.Shape, low, high, a.Buffer.Len)
+		}
+	}
+	l = launch{grid: spec.Shape[:spec.Grid], strides: make([][]int, spec.Grid)}
+	firsts, _ := spec.Bases()
+	for i, first := range firsts {
+		a := spec.Accesses[first]
+		at := c.locate(a)
+		l.slots, l.offsets = append(l.slots, at.slot), append(l.offsets, at.offset)
+		for _, shift := range at.shifts {
+			shift.access = i
+			l.shifts = append(l.shifts, shift)
+		}
+		for axis := range l.strides {
+			l.strides[axis] = append(l.strides[axis], a.Strides[axis]*a.Buffer.Unit())
+		}
+	}
+	l.kernel, err = kernel.Get(c.isa, spec)
+	return l, err
 }
 
 // locate returns where an access starts.
 func (c *compiler) locate(a loop.Access) location {
 	at := location{slot: arenaSlot, offset: c.offsets[a.Buffer]}
 	switch a.Buffer.Role {
+	case loop.Private:
+		at.slot = privateSlot
 	case loop.Counter:
 		at.slot = counterSlot
 	case loop.Output:

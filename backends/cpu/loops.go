@@ -5,23 +5,30 @@ import (
 
 	"github.com/tapir/tapir/backends"
 	"github.com/tapir/tapir/backends/cpu/internal/kernel"
+	"github.com/tapir/tapir/internal/align"
 )
 
-// A loopStep runs kernels whose tasks do not depend on one another.
+// A loopStep runs tasks that do not depend on one another.
 type loopStep struct {
-	launches []launch
+	chains   []chain
 	tasks    int
 	parallel bool
 }
 
-// A launch calls one kernel at every index of a grid.
+// A chain is tasks that each call the same kernels in turn. Most have only one.
+type chain struct {
+	launches     []launch
+	tasks        int
+	privateBytes int
+}
+
+// A launch calls one kernel at an index of a grid.
 type launch struct {
 	kernel         *kernel.Kernel
-	slots, offsets []int // of each access
+	slots, offsets []int // of each group of accesses
 	shifts         []shift
 	grid           []int
-	strides        [][]int // in bytes, by axis of the grid and access
-	tasks          int
+	strides        [][]int // in bytes, by axis of the grid and group
 }
 
 type loopJob struct {
@@ -35,22 +42,38 @@ func (s *loopStep) run(r *run) *backends.Fault {
 		helpers.Run(s.tasks, &r.loops, &r.scratch)
 		return nil
 	}
-	for i := range s.launches {
-		l := &s.launches[i]
-		for task := range l.tasks {
-			l.do(task, r.memory, &r.scratch)
+	for i := range s.chains {
+		c := &s.chains[i]
+		for task := range c.tasks {
+			c.do(task, r.memory, &r.scratch)
 		}
 	}
 	return nil
 }
 
-// Do runs one task, counting through the launches in order.
+// Do runs one task, counting through the chains in order.
 func (j *loopJob) Do(task int, s *scratch) {
 	i := 0
-	for ; task >= j.launches[i].tasks; i++ {
-		task -= j.launches[i].tasks
+	for ; task >= j.chains[i].tasks; i++ {
+		task -= j.chains[i].tasks
 	}
-	j.launches[i].do(task, j.memory, s)
+	j.chains[i].do(task, j.memory, s)
+}
+
+func (c *chain) do(task int, memory [][]byte, s *scratch) {
+	if c.privateBytes > 0 {
+		if len(s.private) < c.privateBytes {
+			s.private = align.Bytes(c.privateBytes)
+		}
+		s.memory = append(s.memory[:0], memory...)
+		memory, s.memory[privateSlot] = s.memory, s.private
+	}
+	for i := range c.launches {
+		c.launches[i].do(task, memory, s)
+	}
+	if c.privateBytes > 0 {
+		clear(memory)
+	}
 }
 
 func (l *launch) do(task int, memory [][]byte, s *scratch) {

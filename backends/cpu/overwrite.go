@@ -40,7 +40,7 @@ func lifetimesOf(units []unit) lifetimes {
 // heirs returns the outputs that replace an input, element for element, in every tile that reads it.
 func (u *unit) heirs(input *loop.Buffer) (outputs []int) {
 	first := true
-	for _, tile := range u.Tiles {
+	for _, tile := range slices.Concat(u.Tiles...) {
 		if !slices.Contains(tile.Buffers(nil), input) {
 			continue
 		}

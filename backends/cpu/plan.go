@@ -28,7 +28,7 @@ type step interface {
 // A run is the memory of one call of a plan. Runs are shared by all plans.
 type run struct {
 	arena     []byte
-	memory    [][]byte // by slot: the arena, nil for counters, the outputs, the inputs
+	memory    [][]byte // by slot: the arena, nil for counters and for private memory, the outputs, the inputs
 	scratch   scratch
 	loops     loopJob
 	irregular irregularJob
@@ -37,6 +37,7 @@ type run struct {
 const (
 	arenaSlot = iota
 	counterSlot
+	privateSlot
 	firstOutputSlot
 )
 
@@ -44,6 +45,8 @@ const (
 type scratch struct {
 	irregular.Scratch
 	offsets [kernel.MaxAccesses]int
+	private []byte
+	memory  [][]byte // a run's, with the private memory
 }
 
 var (
@@ -63,7 +66,7 @@ func (p *plan) Run(inputs, outputs [][]byte) error {
 	if len(r.arena) < p.arenaBytes {
 		r.arena = align.Bytes(p.arenaBytes)
 	}
-	r.memory = append(append(append(r.memory[:0], r.arena, nil), outputs...), inputs...)
+	r.memory = append(append(append(r.memory[:0], r.arena, nil, nil), outputs...), inputs...)
 	fault := p.execute(r)
 	clear(r.memory)
 	runs.Put(r)

@@ -71,7 +71,10 @@ func unitsOf(schedule *fuse.Schedule, tiler *tiling.Tiler) (units []unit) {
 			u, tasks := unit{Stage: stage}, 0
 			var writes []*loop.Buffer
 			for _, tile := range stage.Tiles {
-				u.buffers, writes, tasks = tile.Buffers(u.buffers), tile.Stored(writes), tasks+tile.Tasks()
+				tasks += tile[0].Tasks()
+				for _, spec := range tile {
+					u.buffers, writes = spec.Buffers(u.buffers), spec.Stored(writes)
+				}
 			}
 			u.longest = (u.Cycles + tasks - 1) / tasks
 			add(u, writes, !s.Pinned)

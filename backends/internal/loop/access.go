@@ -23,6 +23,7 @@ const (
 	Temporary Role = iota
 	Input
 	Output
+	Private // each task has its own, which lasts as long as the task
 	Counter // it has no memory: element i is the integer i
 )
 

@@ -166,6 +166,22 @@ func (l *Loop) Buffers(dst []*Buffer) []*Buffer {
 	return dst
 }
 
+// Bases groups the accesses that stay a fixed distance apart, and so need only one pointer. It
+// returns the first access of each group, and the group of each access.
+func (l *Loop) Bases() (firsts, groups []int) {
+	for i, a := range l.Accesses {
+		group := slices.IndexFunc(firsts, func(first int) bool {
+			a.Offset = l.Accesses[first].Offset
+			return a.Equal(l.Accesses[first])
+		})
+		if group < 0 {
+			group, firsts = len(firsts), append(firsts, i)
+		}
+		groups = append(groups, group)
+	}
+	return firsts, groups
+}
+
 // Stored appends the buffers that l stores to. Flags do not count.
 func (l *Loop) Stored(dst []*Buffer) []*Buffer {
 	for _, s := range l.Sinks {

@@ -7,22 +7,22 @@ import (
 	"github.com/tapir/tapir/backends/internal/loop"
 )
 
-// A cursor is the generated code's position in a loop's shape: for each access, a pointer and a
-// displacement. Moving by a constant costs no instruction, and a repeat costs one for each pointer.
+// A cursor is the generated code's position in a loop's shape: for each group of accesses, a pointer
+// and a displacement. Moving by a constant costs no instruction, and a repeat one for each pointer.
 type cursor struct {
 	*vec.Builder
-	*loop.Loop
+	task
 	pointers      []vec.Ptr
 	counts        []vec.Vec // in place of the pointer to a counter, what each lane would load there
 	displacements []int
 }
 
-func newCursor(b *vec.Builder, l *loop.Loop) cursor {
-	c := cursor{Builder: b, Loop: l, displacements: make([]int, len(l.Accesses))}
-	c.pointers, c.counts = make([]vec.Ptr, len(l.Accesses)), make([]vec.Vec, len(l.Accesses))
-	for i, a := range l.Accesses {
-		if a.Buffer.Role == loop.Counter {
-			c.counts[i] = b.Var(b.AddInt(b.SplatArg(i), b.MulInt(b.LaneIndex(), b.ConstInt(int64(c.stride(i, len(l.Shape)-1))))))
+func newCursor(b *vec.Builder, t task) cursor {
+	n := len(t.firsts)
+	c := cursor{b, t, make([]vec.Ptr, n), make([]vec.Vec, n), make([]int, n)}
+	for i, first := range c.firsts {
+		if t.Accesses[first].Buffer.Role == loop.Counter {
+			c.counts[i] = b.Var(b.AddInt(b.SplatArg(i), b.MulInt(b.LaneIndex(), b.ConstInt(int64(c.stride(first, len(t.Shape)-1))))))
 		} else {
 			c.pointers[i] = b.Arg(i)
 		}
@@ -30,7 +30,10 @@ func newCursor(b *vec.Builder, l *loop.Loop) cursor {
 	return c
 }
 
-func (c *cursor) address(access int) vec.Addr { return c.pointers[access].At(c.displacements[access]) }
+func (c *cursor) address(access int) vec.Addr {
+	group := c.groups[access]
+	return c.pointers[group].At(c.displacements[group] + c.lead(access)*c.Accesses[access].Buffer.Unit())
+}
 
 // stride returns how many bytes an access moves for each index along an axis.
 func (c *cursor) stride(access, axis int) int {
@@ -39,8 +42,8 @@ func (c *cursor) stride(access, axis int) int {
 }
 
 func (c *cursor) move(axis, by int) {
-	for i := range c.displacements {
-		c.displacements[i] += by * c.stride(i, axis)
+	for i, first := range c.firsts {
+		c.displacements[i] += by * c.stride(first, axis)
 	}
 }
 
@@ -60,25 +63,25 @@ func (c *cursor) repeat(axis, count, step int, body func()) {
 	before := slices.Clone(c.displacements)
 	c.Builder.Loop(count, func() {
 		body()
-		for i := range c.Accesses {
-			c.advance(i, step*c.stride(i, axis)+c.displacements[i]-before[i])
+		for i, first := range c.firsts {
+			c.advance(i, step*c.stride(first, axis)+c.displacements[i]-before[i])
 		}
 	})
 	copy(c.displacements, before)
 	c.move(axis, -count*step)
 }
 
-func (c *cursor) advance(access, by int) {
-	if c.Accesses[access].Buffer.Role != loop.Counter {
-		c.Advance(c.pointers[access], by)
+func (c *cursor) advance(group, by int) {
+	if c.Accesses[c.firsts[group]].Buffer.Role != loop.Counter {
+		c.Advance(c.pointers[group], by)
 	} else if by != 0 {
-		c.Set(c.counts[access], c.AddInt(c.counts[access], c.ConstInt(int64(by))))
+		c.Set(c.counts[group], c.AddInt(c.counts[group], c.ConstInt(int64(by))))
 	}
 }
 
 // counted returns the elements of a counter at the cursor.
 func (c *cursor) counted(access int) vec.Vec {
-	return c.AddInt(c.counts[access], c.ConstInt(int64(c.displacements[access])))
+	return c.AddInt(c.counts[c.groups[access]], c.ConstInt(int64(c.address(access).Offset)))
 }
 
 // blocks covers length indices of an axis with blocks of a size, and a shorter one for the rest.

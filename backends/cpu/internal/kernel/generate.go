@@ -17,8 +17,8 @@ type generator struct {
 	reductions []int   // the instructions that reduce
 }
 
-func generate(b *vec.Builder, s Spec) ([]byte, error) {
-	g := &generator{cursor: newCursor(b, s.Loop), last: len(s.Shape) - 1, lanes: b.Lanes()}
+func generate(b *vec.Builder, s task) ([]byte, error) {
+	g := &generator{cursor: newCursor(b, s), last: len(s.Shape) - 1, lanes: b.Lanes()}
 	g.invariants = make([]value, len(s.Code))
 	if !Vectorial(s.Loop, g.last) {
 		g.lanes = 1
@@ -46,12 +46,8 @@ func generate(b *vec.Builder, s Spec) ([]byte, error) {
 
 // Vectorial reports whether l can use whole vectors along an axis. If not, it takes one element at a time.
 func Vectorial(l *loop.Loop, axis int) bool {
-	for _, a := range l.Accesses {
-		if a.Strided(axis) && a.Buffer.DType.Size() < max(l.LaneBytes(), 4) {
-			return false
-		}
-	}
-	return true
+	size := max(l.LaneBytes(), 4)
+	return !slices.ContainsFunc(l.Accesses, func(a loop.Access) bool { return a.Strided(axis) && a.Buffer.DType.Size() < size })
 }
 
 // hoist computes, ahead of all loops, the values that do not vary.
@@ -97,13 +93,19 @@ func (g *generator) eval(values []value, i, n int) value {
 
 // sink emits the sinks that are late, or those that are not, for n indices at the cursor.
 func (g *generator) sink(values []value, n int, late bool) {
-	// All loads come before any store, which spares them a wait where their addresses look alike.
+	// A few results wait for all the loads, which spares those a stall where addresses look alike.
+	// Many would not fit in the registers, so then the code runs as it is written.
+	const fewSinks = 8
+	inOrder, done := len(g.Sinks) > fewSinks && !slices.Contains(g.Reduced, true) && !late, 0
 	for _, s := range g.Sinks {
-		if s.Late == late {
+		if s.Late == late && !inOrder {
 			g.eval(values, s.Value, n)
 		}
 	}
 	for _, s := range g.Sinks {
+		for ; inOrder && done <= s.Value; done++ {
+			g.eval(values, done, n)
+		}
 		switch {
 		case s.Late != late:
 		case s.Require:

@@ -14,7 +14,7 @@ type block [128]backends.Scalar
 
 // An interpreter runs a loop in plain Go, an instruction at a time over blocks of elements.
 type interpreter struct {
-	*loop.Loop
+	task
 	last          int
 	kept, reduced []int // without the last axis
 	early, late   []int // the instructions to run at each index, and once the reductions are done
@@ -22,8 +22,8 @@ type interpreter struct {
 	functions     []func(a, b, c backends.Scalar) backends.Scalar
 }
 
-func newInterpreter(l *loop.Loop) *interpreter {
-	p := &interpreter{Loop: l, last: len(l.Shape) - 1}
+func newInterpreter(l task) *interpreter {
+	p := &interpreter{task: l, last: len(l.Shape) - 1}
 	isLast := func(axis int) bool { return axis == p.last }
 	p.kept, p.reduced = slices.DeleteFunc(l.Axes(false), isLast), slices.DeleteFunc(l.Axes(true), isLast)
 	var need func(list *[]int, i int)
@@ -78,8 +78,8 @@ func (p *interpreter) run(slots, offsets []int, memory [][]byte, s *Scratch) {
 		s.registers = make([]block, len(p.Code))
 	}
 	m := machine{interpreter: p, registers: s.registers}
-	for i, slot := range slots {
-		m.memory[i], m.position[i] = memory[slot], offsets[i]/p.Accesses[i].Buffer.Unit()
+	for i, group := range p.groups {
+		m.memory[i], m.position[i] = memory[slots[group]], offsets[group]/p.Accesses[i].Buffer.Unit()+p.lead(i)
 	}
 	m.nest(p.kept, func() {
 		if p.Reduced[p.last] {

@@ -12,12 +12,14 @@ import (
 	"github.com/tapir/tapir/backends/internal/loop"
 )
 
-// MaxAccesses is the most accesses that a loop may have.
+// MaxAccesses is the most accesses that a loop may have. If it has vector code, groups count as one.
 const MaxAccesses = jit.MaxArgs
 
 // A Spec is a loop, and how to walk it. Vectors run along its last axis.
 type Spec struct {
 	*loop.Loop
+	// Grid is how many of the first axes count tasks. The kernel runs the others.
+	Grid int
 	// Rows is the height of a product's register tile, along the last kept axis but one.
 	// The tile is as wide as the last axis.
 	Rows int
@@ -26,7 +28,10 @@ type Spec struct {
 	Across bool
 }
 
-// A Kernel runs a spec on any memory.
+// Tasks returns the number of tasks.
+func (s Spec) Tasks() int { return s.Count(loop.Span(s.Grid)) }
+
+// A Kernel runs one task of a spec, on any memory.
 type Kernel struct {
 	code        *jit.Kernel
 	interpreter *interpreter
@@ -44,8 +49,22 @@ const maxCached = 2048
 
 var cache, _ = lru.New[string, *Kernel](maxCached)
 
-// Get returns the kernel for a spec. Only the strides of its accesses matter, and not their starts.
-func Get(isa vec.ISA, s Spec) (*Kernel, error) {
+// A task is what a kernel does: a spec without its grid.
+type task struct {
+	Spec
+	firsts, groups []int // as the whole loop's Bases has them
+}
+
+// lead returns how many elements an access lies past the first of its group.
+func (t *task) lead(access int) int {
+	return t.Accesses[access].Offset - t.Accesses[t.firsts[t.groups[access]]].Offset
+}
+
+// Get returns the kernel for a spec. Where each group of its accesses starts is left to Run.
+func Get(isa vec.ISA, spec Spec) (*Kernel, error) {
+	s := task{Spec: spec}
+	s.firsts, s.groups = spec.Bases()
+	s.Loop, s.Grid = spec.Reorder(loop.Span(len(spec.Shape))[spec.Grid:]), 0
 	key := s.key(isa)
 	if k, ok := cache.Get(key); ok {
 		return k, nil
@@ -60,14 +79,14 @@ func Get(isa vec.ISA, s Spec) (*Kernel, error) {
 			return nil, err
 		}
 	} else {
-		k.interpreter = newInterpreter(s.Loop)
+		k.interpreter = newInterpreter(s)
 	}
 	cache.Add(key, k)
 	return k, nil
 }
 
-// Run runs the kernel. Access i starts offsets[i] bytes into memory[slots[i]], and the caller
-// answers for its staying inside that. A counter's memory is nil.
+// Run runs the kernel. Group i of its accesses, as Loop.Bases has them, starts offsets[i] bytes into
+// memory[slots[i]], and the caller answers for its staying inside that. A counter's memory is nil.
 func (k *Kernel) Run(slots, offsets []int, memory [][]byte, s *Scratch) {
 	if k.code == nil {
 		k.interpreter.run(slots, offsets, memory, s)
@@ -79,8 +98,8 @@ func (k *Kernel) Run(slots, offsets []int, memory [][]byte, s *Scratch) {
 	k.code.Call(&s.frame)
 }
 
-// key returns a string that is equal for specs that have the same code.
-func (s Spec) key(isa vec.ISA) string {
+// key returns a string that is equal for tasks that have the same code.
+func (s *task) key(isa vec.ISA) string {
 	key := make([]byte, 0, 256)
 	add := func(values ...int) {
 		for _, v := range values {
@@ -91,7 +110,11 @@ func (s Spec) key(isa vec.ISA) string {
 	for axis, size := range s.Shape {
 		add(size, bit(s.Reduced[axis]))
 	}
-	for _, a := range s.Accesses {
+	for i, group := range s.groups {
+		add(group, s.lead(i))
+	}
+	for _, first := range s.firsts {
+		a := s.Accesses[first]
 		add(a.Strides...)
 		add(int(a.Buffer.DType), bit(a.Buffer.Role == loop.Counter))
 	}

@@ -35,7 +35,8 @@ func fitsLane(d backends.DType) bool {
 // generable reports whether all of l has vector code. Its lanes are as wide as its widest type, so a
 // narrower one may only be loaded for a cast, or cast for a store.
 func generable(l *loop.Loop) bool {
-	narrow := func(d backends.DType) bool { return d != backends.Bool && d.Size() < l.LaneBytes() }
+	size := l.LaneBytes()
+	narrow := func(d backends.DType) bool { return d != backends.Bool && d.Size() < size }
 	return !slices.ContainsFunc(l.Code, func(in loop.Instr) bool {
 		operand := l.Operand(&in)
 		converts := in.Arity == 0 || in.Op == backends.Cast && (!narrow(operand) || l.Code[in.In[0]].Arity == 0 && !narrow(in.DType))

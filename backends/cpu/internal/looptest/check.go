@@ -1,6 +1,7 @@
 package looptest
 
 import (
+	"errors"
 	"flag"
 	"math/rand/v2"
 	"slices"
@@ -35,16 +36,28 @@ func (m Memory) of(b *loop.Buffer) []byte {
 	return m.buffers[b]
 }
 
-// Run runs the kernel of a spec once.
-func (m Memory) Run(isa vec.ISA, s kernel.Spec) error {
+// Run runs all the tasks of some specs that have one grid, each task all of them in turn.
+func (m Memory) Run(isa vec.ISA, specs ...kernel.Spec) (err error) {
+	index := make([]int, 16)
+	Each(specs[0].Shape, loop.Span(specs[0].Grid), index, func() {
+		for _, s := range specs {
+			err = errors.Join(err, m.runTask(isa, s, index[:len(s.Shape)]))
+		}
+	})
+	return err
+}
+
+func (m Memory) runTask(isa vec.ISA, s kernel.Spec, index []int) error {
 	k, err := kernel.Get(isa, s)
 	if err != nil {
 		return err
 	}
 	var offsets []int
 	var memory [][]byte
-	for _, a := range s.Accesses {
-		offsets, memory = append(offsets, a.Offset*a.Buffer.DType.Size()), append(memory, m.of(a.Buffer))
+	firsts, _ := s.Bases()
+	for _, first := range firsts {
+		a := &s.Accesses[first]
+		offsets, memory = append(offsets, Place(a, index)*a.Buffer.Unit()), append(memory, m.of(a.Buffer))
 	}
 	k.Run(loop.Span(len(memory)), offsets, memory, new(kernel.Scratch))
 	return nil

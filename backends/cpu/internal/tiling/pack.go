@@ -63,7 +63,7 @@ const minTransposedLen = 512
 // loop which reduces or which reads it many times. Such a loop would gather it lane by lane.
 func (t *Tiler) packCrossing(l *loop.Loop, lanes int) *loop.Loop {
 	var copies []*loop.Loop
-	last := len(l.Shape) - 1
+	original, last := l, len(l.Shape)-1
 	for i, in := range l.Code {
 		if in.Op != backends.Input || l.Shape[last] < lanes/2 {
 			continue
@@ -77,5 +77,8 @@ func (t *Tiler) packCrossing(l *loop.Loop, lanes int) *loop.Loop {
 		}
 	}
 	t.add(copies...)
+	if l == original {
+		return l
+	}
 	return l.Prune(loop.All)
 }

@@ -57,7 +57,7 @@ func (t *Tiler) plain(l *loop.Loop, w *work) {
 			if last := len(s.Shape) - 1; !s.Reduced[last] && len(kept) <= last {
 				kept = kept[:len(kept)-1] // the strip is whole, and lies inside the reduced axes
 			}
-			w.tasks(s, 0, budget{kept, elements * s.Count(kept) / s.Len(), granule(s.Loop)})
+			w.tasks(s, budget{kept, elements * s.Count(kept) / s.Len(), granule(s.Loop)})
 		}
 	}
 }

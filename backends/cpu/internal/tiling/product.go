@@ -19,8 +19,11 @@ const (
 	maxTaskWork = 1 << 18
 )
 
-// A register tile is rows of the result along one axis, each of some vectors.
-type registerTile struct{ axis, rows, vectors int }
+// A registerTile is rows of the result along one axis, each of some vectors.
+type registerTile struct {
+	axis, rows, vectors int
+	cycles              float64 // for one row of the whole result, at one index of the reduced axes
+}
 
 // product cuts up a product loop. Its columns are cut into panels as wide as a register tile.
 // A task runs one panel, which stays in the cache, down some rows.
@@ -60,7 +63,7 @@ func (t *Tiler) product(l *loop.Loop, w *work) {
 			kept = kept[:len(kept)-1]
 			row := kept[len(kept)-1]
 			height := t.maxRows(piece, row, ceilDiv(piece.Shape[len(piece.Shape)-1], lanes))
-			w.tasks(kernel.Spec{Loop: piece, Rows: height}, 0, budget{kept, taskWork / perRow, func(axis int) int {
+			w.tasks(kernel.Spec{Loop: piece, Rows: height}, budget{kept, taskWork / perRow, func(axis int) int {
 				if axis == row {
 					return height
 				}
@@ -102,28 +105,36 @@ func (t *Tiler) splitDepth(l *loop.Loop, outer int, w *work) []*loop.Loop {
 // registerTile returns the tile that takes the fewest cycles.
 func (t *Tiler) registerTile(l *loop.Loop, lanes int) (best registerTile) {
 	_, b, _ := l.Product()
-	last := len(l.Shape) - 1
-	vectors, depth := ceilDiv(l.Shape[last], lanes), l.Count(l.Axes(true))
-	lowest, penalty := 0.0, 1.0
+	penalty := 1.0
 	for _, axis := range slices.Backward(l.Axes(false)) {
-		if axis == last || l.Accesses[b].Strides[axis] != 0 {
+		if axis == len(l.Shape)-1 || l.Accesses[b].Strides[axis] != 0 {
 			continue
 		}
-		for width := min(vectors, t.registers/4); width > 0; width-- {
-			cycles := func(width int) (sum float64) {
-				if width == 0 {
-					return 0
-				}
-				for _, band := range kernel.Bands(l.Shape[axis], t.maxRows(l, axis, width)) {
-					sum += float64(band.Count) * tileCycles(band.Height, width, depth*width*t.vectorBytes > nearBytes)
-				}
-				return sum / float64(l.Shape[axis])
-			}
-			if c := penalty * (float64(vectors/width)*cycles(width) + cycles(vectors%width)); best.rows == 0 || c < lowest {
-				best, lowest = registerTile{axis, t.maxRows(l, axis, width), width}, c
-			}
+		tile := t.bestTile(l, axis, lanes)
+		if tile.cycles *= penalty; best.rows == 0 || tile.cycles < best.cycles {
+			best = tile
 		}
 		penalty *= 1.05 // rows further apart share less of the cache
+	}
+	return best
+}
+
+// bestTile returns the best tile whose rows lie along an axis.
+func (t *Tiler) bestTile(l *loop.Loop, axis, lanes int) (best registerTile) {
+	vectors, depth := ceilDiv(l.Shape[len(l.Shape)-1], lanes), l.Count(l.Axes(true))
+	cycles := func(width int) (sum float64) {
+		if width == 0 {
+			return 0
+		}
+		for _, band := range kernel.Bands(l.Shape[axis], t.maxRows(l, axis, width)) {
+			sum += float64(band.Count) * tileCycles(band.Height, width, depth*width*t.vectorBytes > nearBytes)
+		}
+		return sum / float64(l.Shape[axis])
+	}
+	for width := min(vectors, t.registers/4); width > 0; width-- {
+		if c := float64(vectors/width)*cycles(width) + cycles(vectors%width); best.rows == 0 || c < best.cycles {
+			best = registerTile{axis, t.maxRows(l, axis, width), width, c}
+		}
 	}
 	return best
 }

@@ -9,21 +9,8 @@ import (
 	"github.com/tapir/tapir/backends/internal/loop"
 )
 
-// A Tile is a loop whose first Grid axes count tasks. A kernel runs the rest.
-type Tile struct {
-	kernel.Spec
-	Grid int
-}
-
-// Tasks returns the number of tasks.
-func (t Tile) Tasks() int { return t.Count(loop.Span(t.Grid)) }
-
-// Task returns what the kernel of one task does.
-func (t Tile) Task() kernel.Spec {
-	s := t.Spec
-	s.Loop = t.Reorder(loop.Span(len(t.Shape))[t.Grid:])
-	return s
-}
+// A Tile is tasks that each run these kernels in turn. Most have one. They have the same grid.
+type Tile []kernel.Spec
 
 // A Stage is tiles whose tasks can all run at once.
 type Stage struct {
@@ -34,13 +21,17 @@ type Stage struct {
 // A Tiler cuts up the loops of one plan, in order.
 type Tiler struct {
 	vectorBytes, registers int
+	generates              bool // whether kernels are machine code
 	stages                 []Stage
 	packed                 map[*loop.Buffer][]packing
 }
 
 // New returns a tiler for an instruction set.
 func New(isa vec.ISA) *Tiler {
-	return &Tiler{vectorBytes: VectorBytes(isa), registers: max(isa.Registers(), 16), packed: map[*loop.Buffer][]packing{}}
+	return &Tiler{
+		vectorBytes: VectorBytes(isa), registers: max(isa.Registers(), 16), generates: isa != vec.None,
+		packed: map[*loop.Buffer][]packing{},
+	}
 }
 
 // VectorBytes returns the vector size to plan for. Plain Go too gains from long inner loops.
@@ -63,10 +54,10 @@ func (t *Tiler) add(loops ...*loop.Loop) {
 	var work work
 	for _, l := range loops {
 		l = l.Coalesce()
-		if _, _, ok := l.Product(); ok {
-			t.product(l, &work)
-		} else {
+		if _, _, ok := l.Product(); !ok {
 			t.plain(l, &work)
+		} else if !t.winograd(l) {
+			t.product(l, &work)
 		}
 	}
 	if len(work.Tiles) > 0 {
@@ -114,15 +105,22 @@ func single(int) int { return 1 }
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }
 
-// tasks adds the tiles of a spec. Its axes start with grid axes that count tasks already; the
-// budget's axes come next, and are shared out.
-func (w *work) tasks(s kernel.Spec, grid int, b budget) {
+// specs returns a spec cut into tasks. The budget's axes are its first.
+func (b budget) specs(s kernel.Spec) (specs []kernel.Spec) {
 	at, chunk, ok := b.cut(s.Loop)
 	if !ok {
-		w.Tiles = append(w.Tiles, Tile{s, grid})
-		return
+		return []kernel.Spec{s}
 	}
+	s.Grid = b.axes[at] + 1
 	for _, s.Loop = range s.Split(b.axes[at], chunk) {
-		w.Tiles = append(w.Tiles, Tile{s, b.axes[at] + 1})
+		specs = append(specs, s)
+	}
+	return specs
+}
+
+// tasks adds the tiles of a spec.
+func (w *work) tasks(s kernel.Spec, b budget) {
+	for _, piece := range b.specs(s) {
+		w.Tiles = append(w.Tiles, Tile{piece})
 	}
 }

@@ -18,14 +18,7 @@ func check(t *testing.T, r *rapid.T, l *loop.Loop) {
 	looptest.Check(t, r, l, func(isa vec.ISA, m looptest.Memory) (err error) {
 		for _, stage := range tiling.New(isa).Stages(l) {
 			for _, tile := range stage.Tiles {
-				index := make([]int, len(tile.Shape))
-				looptest.Each(tile.Shape, loop.Span(tile.Grid), index, func() {
-					task := tile.Task()
-					for i := range task.Accesses {
-						task.Accesses[i].Offset = looptest.Place(&tile.Accesses[i], index)
-					}
-					err = errors.Join(err, m.Run(isa, task))
-				})
+				err = errors.Join(err, m.Run(isa, tile...))
 			}
 		}
 		return err

@@ -1,0 +1,62 @@
+package cpu_test
+
+import (
+	"fmt"
+	"math"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tapir/tapir/autodiff"
+	"github.com/tapir/tapir/backends"
+	"github.com/tapir/tapir/backends/cpu"
+	"github.com/tapir/tapir/graph"
+	"github.com/tapir/tapir/ops"
+)
+
+// These sizes take Winograd's method, in each of its forms, and leave patches over at the edges.
+// Plain Go never takes it, so in float64 it gives the expected values.
+func TestWinogradAgreesWithTheDirectSum(t *testing.T) {
+	plain, err := cpu.New("none")
+	require.NoError(t, err)
+	for _, size := range []struct{ batch, in, out, height, width, padding int }{
+		{5, 32, 16, 16, 12, 1}, {3, 19, 37, 13, 22, 1}, {1, 48, 16, 23, 89, 0}, {24, 16, 16, 27, 26, 2}, {9, 70, 83, 7, 9, 1},
+	} {
+		graph.Seed(1)
+		normal := func(shape ...int) T { return ops.Cast(ops.Randn(nil, graph.Float32, shape...), graph.Float64) }
+		grow := 2*size.padding - 2
+		inputs := []T{
+			normal(size.batch, size.height, size.width, size.in), normal(size.out, size.in, 3, 3), normal(size.out),
+			normal(size.batch, size.height+grow, size.width+grow, size.out),
+		}
+		run := func(device backends.Device, d graph.DType) (results []T) {
+			_, err := graph.Run(func(t *graph.Tape) T {
+				xs := times(len(inputs), func(i int) T { return t.Watch(ops.Cast(inputs[i], d)) })
+				y := ops.Conv2D(ops.Permute(xs[0], 0, 3, 1, 2), xs[1], ops.Padding(size.padding), ops.Bias(xs[2]))
+				y = ops.Permute(y, 0, 2, 3, 1)
+				results = append(autodiff.VJP(y, xs[3], xs[:2]...), ops.Add(ops.ReLU(y), xs[3]))
+				for _, result := range results {
+					t.Keep(result)
+				}
+				return T{}
+			}, graph.On(device))
+			require.NoError(t, err)
+			return results
+		}
+		want := run(plain, graph.Float64)
+		t.Run(fmt.Sprint(size), func(t *testing.T) {
+			eachDevice(t, func(t *testing.T, device backends.Device) {
+				if device == plain {
+					return
+				}
+				for d, tolerance := range map[graph.DType]float64{graph.Float32: 1e-5, graph.Float64: 1e-13} {
+					for i, got := range run(device, d) {
+						worst := ops.Max(ops.Abs(ops.Sub(got, want[i]))).Item() / ops.Max(ops.Abs(want[i])).Item()
+						assert.False(t, math.IsNaN(worst) || worst > tolerance, "%v result %d is off by %g of its scale", d, i, worst)
+					}
+				}
+			})
+		})
+	}
+}
