@@ -38,3 +38,20 @@ func ExampleVars() {
 	// fc.weight float32[1 8] true
 	// input_mean float32[2] false
 }
+
+func ExampleSummary() {
+	left, right := layers.NewLinear(4, 3), layers.NewLinear(4, 3).WithoutBias()
+	right.Weight = left.Weight
+	layers.Freeze(left.Bias)
+	fmt.Println(layers.Summary(layers.NewSequential(layers.NewParallel(1, 1, left, right), layers.NewReLU())))
+	// Output:
+	// Sequential                             15
+	// ├─ 0: Parallel, from axis 1 to axis 1  15
+	// │  ╠═ 0: Linear                        15
+	// │  ║  ├─ weight: float32[3 4]          12
+	// │  ║  └─ bias: float32[3], frozen      3
+	// │  ╚═ 1: Linear
+	// │     └─ weight: same as 0.0.weight
+	// └─ 1: ReLU
+	// 15 parameters, 12 trainable
+}

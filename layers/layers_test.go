@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/tapir/tapir/graph"
 	"github.com/tapir/tapir/layers"
@@ -17,9 +16,7 @@ func tensor(shape []int, values ...float32) graph.Tensor { return graph.New(valu
 
 func forward(t *testing.T, l layers.Layer, x graph.Tensor, options ...graph.Option) graph.Tensor {
 	t.Helper()
-	y, err := graph.Run(func(t *graph.Tape) graph.Tensor { return l.Forward(t, x) }, options...)
-	require.NoError(t, err)
-	return y
+	return run(t, func(t *graph.Tape) graph.Tensor { return l.Forward(t, x) }, options...)
 }
 
 func TestForward(t *testing.T) {
@@ -71,7 +68,12 @@ func TestInitialValuesAreUniform(t *testing.T) {
 	graph.Seed(1)
 	linear, conv := layers.NewLinear(25, 2000), layers.NewConv2D(8, 2000, 3, ops.Groups(2), ops.Kernel(3, 2))
 	assert.Equal(t, []int{2000, 4, 3, 2}, conv.Weight.Type().Shape)
-	for v, inputs := range map[*graph.Var]float64{linear.Weight: 25, linear.Bias: 25, conv.Weight: 24, conv.Bias: 24} {
+	transposed, gru := layers.NewConvTranspose1D(200, 5, 3), layers.NewGRU(10, 100).Weights[0]
+	attention := layers.NewMultiHeadAttention(30, 1)
+	for v, inputs := range map[*graph.Var]float64{ // PyTorch's bound is 1/√inputs
+		linear.Weight: 25, linear.Bias: 25, conv.Weight: 24, conv.Bias: 24, transposed.Weight: 15,
+		gru.WeightIH: 100, gru.WeightHH: 100, attention.InProjWeight: 20,
+	} {
 		var sum, squares, largest float64
 		for _, w := range graph.Values[float32](v.Value()) {
 			u := float64(w) * math.Sqrt(inputs)
@@ -82,6 +84,23 @@ func TestInitialValuesAreUniform(t *testing.T) {
 		assert.InDelta(t, 1.0/3, squares/n, 0.03)
 		assert.InDelta(t, 0.995, largest, 0.005001)
 	}
+}
+
+func TestEmbeddingsStartNormal(t *testing.T) {
+	graph.Seed(1)
+	weight := layers.NewEmbedding(100, 100).Weight.Value()
+	assert.InDelta(t, 0, ops.Mean(weight).Item(), 0.03)
+	assert.InDelta(t, 1, ops.Std(weight).Item(), 0.03)
+}
+
+func TestAFreshBatchNorm(t *testing.T) {
+	norm := layers.NewBatchNorm(1)
+	y := forward(t, norm, tensor([]int{3, 1}, 1, 2, 6), graph.Training())
+	assertClose(t, tensor(y.Shape(), -0.92581904, -0.46290952, 1.3887286), y)
+	_, err := graph.Run(func(t *graph.Tape) graph.Tensor { return norm.Forward(t, tensor([]int{1, 1}, 9)) }, graph.Training())
+	assert.ErrorContains(t, err, "more than one value")
+	assert.Equal(t, 1.0, norm.NumBatchesTracked.Value().Item())
+	assertClose(t, tensor([]int{1, 1}, 2.925098), forward(t, norm, tensor([]int{1, 1}, 4)))
 }
 
 func TestSeedFixesWeights(t *testing.T) {
@@ -100,6 +119,11 @@ func TestBadArguments(t *testing.T) {
 		"do not make 2 groups":                  func() { layers.NewConv2D(3, 4, 1, ops.Groups(2)) },
 		"Kernel 0 is out of range":              func() { layers.NewConv2D(3, 4, 0) },
 		"Bias is not an option":                 func() { layers.NewConv2D(3, 4, 1, ops.Bias(graph.Tensor{})) },
+		"width 4 does not make 3 heads":         func() { layers.NewTransformerBlock(4, 3) },
+		"4 channels do not make 0 groups":       func() { layers.NewGroupNorm(0, 4) },
+		"levels, 0, is not positive":            func() { layers.NewLSTM(1, 1, layers.Stacked(0)) },
+		"[-1 2] has a size":                     func() { layers.NewEmbedding(-1, 2) },
+		"there are no layers":                   func() { layers.NewParallel(0, 0) },
 		"layer 1 is nil":                        func() { layers.NewSequential(layers.NewReLU(), nil) },
 		"int32, which is not a floating-point":  func() { layers.Cast(layers.NewLinear(1, 1), graph.Int32) },
 	} {

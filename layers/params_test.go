@@ -94,3 +94,30 @@ func TestBadModels(t *testing.T) {
 	}{}
 	assert.ErrorContains(t, graph.Try(func() { layers.Params(misspelt) }), `field Mean has the unknown option "frozen"`)
 }
+
+func TestFrozenVariablesAreKeptButNotTrained(t *testing.T) {
+	body, head := layers.NewBatchNorm(1), layers.NewLinear(1, 1)
+	model := layers.NewSequential(body, head)
+	all := paths(model)
+	layers.Freeze(body)
+	layers.Freeze(head.Bias)
+	assert.Equal(t, []*graph.Var{head.Weight}, layers.Params(model))
+	assert.Equal(t, all, paths(model))
+	layers.Unfreeze(model)
+	assert.Equal(t, []*graph.Var{body.Weight, body.Bias, head.Weight, head.Bias}, layers.Params(model))
+}
+
+func TestSummaryOfAStruct(t *testing.T) {
+	rnn := layers.NewRNN(1, 2).WithoutBias()
+	assert.Equal(t, `Model                             6
+├─ rnn: RNN                       6
+│  ├─ weight_ih_l0: float32[2 1]  2
+│  └─ weight_hh_l0: float32[2 2]  4
+├─ rest.0: same as rnn
+├─ rest.1: Flatten
+└─ rest.2: Flatten
+6 parameters, 6 trainable`, layers.Summary(struct {
+		rnn  layers.Layer
+		rest []layers.Layer
+	}{rnn, []layers.Layer{rnn, layers.NewFlatten(), layers.NewFlatten()}}))
+}

@@ -16,7 +16,7 @@ import (
 	"github.com/tapir/tapir/ops"
 )
 
-// torchJSON is what PyTorch computed, as printed by testdata/record.py.
+// torchJSON is what PyTorch computed, as printed by testdata/record_layers.py.
 //
 //go:embed testdata/torch.json
 var torchJSON []byte

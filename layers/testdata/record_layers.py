@@ -1,6 +1,6 @@
 """Prints, as JSON, what PyTorch's layers compute in float64, for torch_test.go. From this folder:
 
-    python record.py > torch.json
+    python record_layers.py > torch.json
 """
 
 import json
