@@ -18,21 +18,13 @@ import (
 // LoadIDX reads the file called name, or else name + ".gz", as [ReadIDX] does.
 // For a folder on disk, files is os.DirFS(folder).
 func LoadIDX(files fs.FS, name string) (graph.Tensor, error) {
-	f, err := files.Open(name)
+	x, err := readFile(files, name, ReadIDX)
 	if errors.Is(err, fs.ErrNotExist) {
-		if zipped, zipErr := files.Open(name + ".gz"); !errors.Is(zipErr, fs.ErrNotExist) {
-			f, err, name = zipped, zipErr, name+".gz"
+		if x, zipErr := readFile(files, name+".gz", ReadIDX); !errors.Is(zipErr, fs.ErrNotExist) {
+			return x, zipErr
 		}
 	}
-	if err != nil {
-		return graph.Tensor{}, err
-	}
-	defer func() { _ = f.Close() }() // it was only read
-	x, err := ReadIDX(f)
-	if err != nil {
-		return x, fmt.Errorf("%s: %w", name, err)
-	}
-	return x, nil
+	return x, err
 }
 
 // ReadIDX reads an array in the idx format, gzipped or not. The tensor has the array's shape and

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"image"
 	"image/color"
-	_ "image/jpeg" // for image.Decode
-	_ "image/png"
 	"io"
+
+	"github.com/disintegration/imaging"
 
 	"github.com/tapir/tapir/graph"
 )
@@ -23,11 +23,15 @@ const (
 	RGBA Channels = 4
 )
 
-// maxPixels bounds the memory that a file's header can ask for.
-const maxPixels = 1 << 26
+// These bound the memory that a file's header can ask for.
+const (
+	maxPixels        = 1 << 27
+	maxPixelsPerByte = 8 * 1032 // one bit each, at deflate's highest ratio
+)
 
 // ReadImage reads a PNG or JPEG as float32[channels height width], from 0 to 1. Colours are as stored:
-// alpha, gamma and colour profiles do not change them. An image may have up to 2²⁶ pixels.
+// alpha, gamma and colour profiles do not change them. A JPEG is turned upright as its EXIF orientation says.
+// An image may have up to 2²⁷ pixels.
 func ReadImage(r io.Reader, channels Channels) (graph.Tensor, error) {
 	if channels != Gray && channels != RGB && channels != RGBA {
 		return graph.Tensor{}, fmt.Errorf("an image is read into 1, 3 or 4 channels, not %d", channels)
@@ -53,7 +57,7 @@ func ReadImage(r io.Reader, channels Channels) (graph.Tensor, error) {
 }
 
 // ReadMask reads a PNG of class numbers as int64[height width]. They are the indices of a palette image, or
-// else the grey values as stored, at any bit depth. A pixel of another colour than grey is an error.
+// else the grey values as stored, at any bit depth. Another colour, or use of an alpha channel, is an error.
 func ReadMask(r io.Reader) (graph.Tensor, error) {
 	p, err := decodePicture(r)
 	if err != nil {
@@ -62,20 +66,22 @@ func ReadMask(r io.Reader) (graph.Tensor, error) {
 	if p.format != "png" {
 		return graph.Tensor{}, errors.New("a mask must be a PNG, since JPEG compression changes class numbers")
 	}
-	const bitDepthOffset = 24 // in the header, which comes first
-	step := uint16(0xffff / (int(1)<<p.file[bitDepthOffset] - 1))
+	bitDepth, hasAlpha := p.file[24], p.file[25]&4 != 0 // from the header, which comes first
+	step := uint16(0xffff / (int(1)<<bitDepth - 1))
 	height, width := p.Bounds().Dy(), p.Bounds().Dx()
 	classes := make([]int64, height*width)
 	for i := range classes {
 		x, y := i%width, i/width
 		if indexed, ok := p.Image.(*image.Paletted); ok {
 			classes[i] = int64(indexed.ColorIndexAt(x, y))
-		} else if c := p.straight(x, y); c.R == c.G && c.G == c.B {
-			classes[i] = int64(c.R / step)
-		} else {
-			return graph.Tensor{}, fmt.Errorf("the mask has the colour (%d, %d, %d) at x=%d, y=%d, not a class number; "+
-				"save it as a grey or palette PNG", c.R/step, c.G/step, c.B/step, x, y)
+			continue
 		}
+		c := p.straight(x, y)
+		if c.R != c.G || c.G != c.B || hasAlpha && c.A != 0xffff {
+			return graph.Tensor{}, fmt.Errorf("the mask has the colour (%d, %d, %d) with alpha %d at x=%d, y=%d, "+
+				"not a class number; save it as a grey or palette PNG", c.R/step, c.G/step, c.B/step, c.A/step, x, y)
+		}
+		classes[i] = int64(c.R / step)
 	}
 	return graph.Wrap(classes, height, width), nil
 }
@@ -91,15 +97,20 @@ func decodePicture(r io.Reader) (p picture, err error) {
 	if p.file, err = io.ReadAll(r); err != nil {
 		return p, err
 	}
-	header, _, err := image.DecodeConfig(bytes.NewReader(p.file))
-	if err != nil {
+	var header image.Config
+	if header, p.format, err = image.DecodeConfig(bytes.NewReader(p.file)); err != nil {
 		return p, fmt.Errorf("reading a PNG or JPEG: %w", err)
 	}
-	if pixels := int64(header.Width) * int64(header.Height); pixels < 1 || pixels > maxPixels {
+	switch pixels := int64(header.Width) * int64(header.Height); {
+	case p.format != "png" && p.format != "jpeg":
+		return p, fmt.Errorf("the file is a %s, not a PNG or JPEG", p.format)
+	case pixels < 1 || pixels > maxPixels:
 		return p, fmt.Errorf("the image claims %dx%d pixels, and must have from 1 to %d", header.Width, header.Height, maxPixels)
+	case pixels > maxPixelsPerByte*int64(len(p.file)):
+		return p, fmt.Errorf("the image claims %dx%d pixels, more than %d bytes can hold", header.Width, header.Height, len(p.file))
 	}
-	if p.Image, p.format, err = image.Decode(bytes.NewReader(p.file)); err != nil {
-		return p, fmt.Errorf("reading a PNG or JPEG: %w", err)
+	if p.Image, err = imaging.Decode(bytes.NewReader(p.file), imaging.AutoOrientation(true)); err != nil {
+		return p, fmt.Errorf("reading a %s: %w", p.format, err)
 	}
 	return p, nil
 }
@@ -112,11 +123,12 @@ func (p picture) straight(x, y int) color.NRGBA64 {
 	case *image.NRGBA64:
 		return m.NRGBA64At(x, y)
 	case *image.Paletted:
-		if c, ok := m.At(x, y).(color.NRGBA); ok {
-			return widen(c)
-		}
-	}
-	if m, ok := p.Image.(image.RGBA64Image); ok { // as below, with no allocation
+		return widen(color.NRGBAModel.Convert(m.At(x, y)).(color.NRGBA))
+	case *image.YCbCr:
+		c := m.YCbCrAt(x, y)
+		r, g, b := color.YCbCrToRGB(c.Y, c.Cb, c.Cr)
+		return widen(color.NRGBA{R: r, G: g, B: b, A: 0xff})
+	case image.RGBA64Image: // the decoders' other types are opaque
 		return color.NRGBA64(m.RGBA64At(x, y))
 	}
 	return color.NRGBA64Model.Convert(p.At(x, y)).(color.NRGBA64)

@@ -21,10 +21,13 @@ type Loader struct {
 	dropLast   bool
 	ahead      int
 	transforms []Transform
+	padX, padY padding
 
 	mu       sync.Mutex
 	position position
 }
+
+var _ graph.Stateful = (*Loader)(nil)
 
 type position struct {
 	seed, epoch uint64

@@ -18,3 +18,11 @@ func TestCopyRows(t *testing.T) {
 	assert.ErrorContains(t, graph.Try(func() { graph.Scalar(1).CopyRows(nil) }), "a scalar has no rows")
 	assert.Equal(t, []int32{0, 3, 1, 4, 2, 5}, x.Contiguous().SharedDense().Data())
 }
+
+func TestCopyStack(t *testing.T) {
+	a, b := graph.New([]int{1, 2}), graph.New([]int{3, 4})
+	assert.Equal(t, "[[1 2]\n [3 4]]", graph.CopyStack([]graph.Tensor{a, b}).String())
+	assert.Equal(t, "[5 6]", graph.CopyStack([]graph.Tensor{graph.Scalar(5), graph.Scalar(6)}).String())
+	assert.ErrorContains(t, graph.Try(func() { graph.CopyStack([]graph.Tensor{a, graph.New([]int8{1, 2})}) }), "differ")
+	assert.ErrorContains(t, graph.Try(func() { graph.CopyStack(nil) }), "nothing to join")
+}
