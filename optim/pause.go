@@ -13,3 +13,10 @@ func (o *Optimizer) Pause(f func(state map[string]graph.Tensor)) {
 	defer o.mu.Unlock()
 	f(pieces.State(groupsLock(o.groups), o.pieces))
 }
+
+// Pause is like [Optimizer.Pause].
+func (o *LBFGS) Pause(f func(state map[string]graph.Tensor)) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	f(pieces.State(groupsLock(nil), o.pieces))
+}

@@ -28,13 +28,16 @@ var (
 	batchSize = flag.Int("batch", 4, "how many images a step learns from; 1 if their sizes differ")
 	rate      = flag.Float64("lr", 3e-3, "Adam's learning rate, at its peak")
 	oneCycle  = flag.Bool("onecycle", true, "raise and then lower the learning rate")
-	groups    = flag.Int("groups", 8, "the number of groups in group norm, or 0 for batch norm")
+	norm      = flag.String("norm", "", "batch or group (default: group with -data, and batch without)")
 	flip      = flag.Bool("flip", true, "mirror half of the training images from -data")
 )
 
 var widths = []int{16, 32, 64, 128} // the U-Net's channels, level by level
 
-const pictures = 8 // how many test images to draw
+const (
+	groups   = 8 // in group norm
+	pictures = 8 // how many test images to draw
+)
 
 // A task is images with a class for each pixel. The label just past the last class is void.
 type task struct {
@@ -45,6 +48,9 @@ type task struct {
 func main() { session.Main("segmentation", run) }
 
 func run(ctx context.Context, s session.Session) error {
+	if !slices.Contains([]string{"", "batch", "group"}, *norm) {
+		return fmt.Errorf("-norm is %q, not batch or group", *norm)
+	}
 	load := digitScenes
 	if *folder != "" {
 		load = func() (task, error) { return readTask(*folder, *void) }
@@ -75,13 +81,17 @@ func run(ctx context.Context, s session.Session) error {
 	return nil
 }
 
-// newModel returns the U-Net, with group norm unless asked otherwise: batch norm over a few images is erratic.
+// newModel returns the U-Net. Batch norm learns faster where all images are alike, as the scenes are.
+// Where they are not, a few images give erratic statistics, and group norm does better.
 func newModel(classes int) layers.Layer {
 	net := models.NewUNet(3, classes, widths...)
+	if *norm == "batch" || *norm == "" && *folder == "" {
+		return net
+	}
 	for _, level := range slices.Concat(net.Down, net.Up) {
 		for i, layer := range level.Layers {
-			if norm, ok := layer.(*layers.BatchNorm); ok && *groups != 0 {
-				level.Layers[i] = layers.NewGroupNorm(*groups, norm.Weight.Type().Shape[0])
+			if old, ok := layer.(*layers.BatchNorm); ok {
+				level.Layers[i] = layers.NewGroupNorm(groups, old.Weight.Type().Shape[0])
 			}
 		}
 	}

@@ -19,7 +19,7 @@ func digitScenes() (task, error) {
 	if err != nil {
 		return task{}, err
 	}
-	return task{train: scenes(training, 800), test: scenes(test, 200), classes: 11}, nil
+	return task{train: scenes(training, 600), test: scenes(test, 200), classes: 11}, nil
 }
 
 func scenes(set digits.Set, count int) data.Dataset {
