@@ -1,14 +1,13 @@
-"""Prints, as JSON, what PyTorch computes for some workloads, for tapir's parity test.
+"""Prints, as JSON, what PyTorch computes for each workload, for tapir's parity test.
 
 Weights and batches come from `noise`, which the test has too, so only results are stored.
 Dropout is off. From the repository's root:
 
-    python bench/peers/record_parity.py tiny mlp cnn > bench/internal/workloads/testdata/parity.json
+    python bench/peers/record_parity.py > bench/internal/workloads/testdata/parity.json
 """
 
 import json
 import math
-import sys
 
 import numpy as np
 import torch
@@ -43,11 +42,13 @@ def prepare(name: str, dtype: torch.dtype) -> Workload:
 def loss_at(work: Workload, step: int, dtype: torch.dtype) -> Tensor:
     x, y = work.batch()
     seed = FIRST_BATCH_SEED + 2 * step
-    output = work.model(noise(seed, x.shape).to(dtype))
-    target = noise(seed + 1, y.shape)
-    if y.is_floating_point():
-        return work.loss(output, target.to(dtype))
-    return work.loss(output, ((target + 1) / 2 * output.shape[1]).long())
+    classes = len(list(work.model.parameters())[-1])  # the last bias has one entry for each
+
+    def fill(seed: int, like: Tensor) -> Tensor:
+        values = noise(seed, like.shape)
+        return values.to(dtype) if like.is_floating_point() else ((values + 1) / 2 * classes).long()
+
+    return work.loss(work.model(fill(seed, x)), fill(seed + 1, y))
 
 
 def summarize(name: str, grad: Tensor, seed: int) -> dict[str, object]:
@@ -61,6 +62,17 @@ def summarize(name: str, grad: Tensor, seed: int) -> dict[str, object]:
     }
 
 
+def first_step(name: str, dtype: torch.dtype) -> dict[str, object]:
+    work = prepare(name, dtype)
+    loss = loss_at(work, 0, dtype)
+    params = dict(work.model.named_parameters())
+    grads = torch.autograd.grad(loss, list(params.values()))
+    return {
+        "loss": loss.item(),
+        "grads": [summarize(path, grad, seed) for seed, (path, grad) in enumerate(zip(params, grads))],
+    }
+
+
 def record(name: str) -> dict[str, object]:
     work = prepare(name, torch.float64)
     optimizer = work.optimizer(work.model.parameters())
@@ -71,17 +83,8 @@ def record(name: str) -> dict[str, object]:
         loss.backward()
         optimizer.step()
         losses.append(loss.item())
-
-    work = prepare(name, torch.float32)
-    loss = loss_at(work, 0, torch.float32)
-    params = dict(work.model.named_parameters())
-    grads = torch.autograd.grad(loss, list(params.values()))
-    return {
-        "losses64": losses,
-        "loss32": loss.item(),
-        "grads32": [summarize(path, grad, seed) for seed, (path, grad) in enumerate(zip(params, grads))],
-    }
+    return {"losses64": losses, "first32": first_step(name, torch.float32), "first64": first_step(name, torch.float64)}
 
 
 if __name__ == "__main__":
-    print(json.dumps({name: record(name) for name in sys.argv[1:]}, indent=1))
+    print(json.dumps({name: record(name) for name in WORKLOADS}))

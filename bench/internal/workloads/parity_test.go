@@ -4,6 +4,8 @@ import (
 	_ "embed"
 	"encoding/json"
 	"math"
+	"os"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -22,9 +24,13 @@ import (
 var parityJSON []byte
 
 type record struct {
-	Losses64 []float64
-	Loss32   float64
-	Grads32  []summary
+	Losses64         []float64
+	First32, First64 firstStep
+}
+
+type firstStep struct {
+	Loss  float64
+	Grads []summary
 }
 
 // A summary stands for a gradient. Every element counts in its projection onto noise.
@@ -48,9 +54,15 @@ func forEachRecord(t *testing.T, test func(t *testing.T, w workloads.Workload, w
 	}
 }
 
+// large names the workloads that take all their steps only with TAPIR_EXHAUSTIVE=1.
+var large = map[string]bool{"unet": true, "resnet": true, "gpt": true, "lstm": true}
+
 func TestFloat64LossesMatchPyTorch(t *testing.T) {
 	forEachRecord(t, func(t *testing.T, w workloads.Workload, want record) {
 		require.Len(t, want.Losses64, 20)
+		if large[w.Name] && os.Getenv("TAPIR_EXHAUSTIVE") != "1" {
+			want.Losses64 = want.Losses64[:3]
+		}
 		train := w.Trainer(prepare(w, graph.Float64))
 		for step, wantLoss := range want.Losses64 {
 			loss, err := train(batch(w, step, graph.Float64))
@@ -60,40 +72,54 @@ func TestFloat64LossesMatchPyTorch(t *testing.T) {
 	})
 }
 
-func TestFloat32GradientsMatchPyTorch(t *testing.T) {
+func TestFloat64GradientsMatchPyTorch(t *testing.T) {
 	forEachRecord(t, func(t *testing.T, w workloads.Workload, want record) {
-		model := prepare(w, graph.Float32)
-		vars := layers.Vars(model)
-		x, y := batch(w, 0, graph.Float32)
-		var grads []graph.Tensor
-		loss, err := graph.Run(func(t *graph.Tape) graph.Tensor {
-			var params []graph.Tensor
-			for _, v := range vars {
-				params = append(params, t.Read(v.Var))
-			}
-			loss := w.Loss(model.Forward(t, x), y)
-			for _, grad := range autodiff.Grad(loss, params...) {
-				grads = append(grads, t.Keep(grad))
-			}
-			return loss
-		}, graph.Training())
-		require.NoError(t, err)
-		assert.InEpsilon(t, want.Loss32, loss.Item(), 1e-6)
-		require.Len(t, grads, len(want.Grads32))
-		for i, wantGrad := range want.Grads32 {
-			require.Equal(t, wantGrad.Name, vars[i].Path)
-			require.Equal(t, wantGrad.Shape, grads[i].Shape())
-			checkGradient(t, wantGrad, graph.Values[float32](grads[i]), i)
-		}
+		checkFirstStep(t, w, graph.Float64, want.First64, 1e-10)
 	})
 }
 
-// checkGradient allows the rounding of long float32 sums, relative to the gradient's own scale.
-func checkGradient(t *testing.T, want summary, grad []float32, seed int) {
-	const tolerance = 2e-5
+func TestFloat32GradientsMatchPyTorch(t *testing.T) {
+	forEachRecord(t, func(t *testing.T, w workloads.Workload, want record) {
+		tolerance := 2e-5 // the rounding of long float32 sums
+		if w.Name == "unet" || w.Name == "resnet" {
+			// Of their millions of ReLU inputs, some are within rounding of zero. PyTorch's own gradients
+			// move by 4e-3 of their norm when the weights move by 1e-7, so the close check is the float64 one.
+			tolerance = 2e-2
+		}
+		checkFirstStep(t, w, graph.Float32, want.First32, tolerance)
+	})
+}
+
+func checkFirstStep(t *testing.T, w workloads.Workload, d graph.DType, want firstStep, tolerance float64) {
+	model := prepare(w, d)
+	vars := slices.DeleteFunc(layers.Vars(model), func(v layers.NamedVar) bool { return !v.Trainable })
+	x, y := batch(w, 0, d)
+	var grads []graph.Tensor
+	loss, err := graph.Run(func(t *graph.Tape) graph.Tensor {
+		var params []graph.Tensor
+		for _, v := range vars {
+			params = append(params, t.Read(v.Var))
+		}
+		loss := w.Loss(model.Forward(t, x), y)
+		for _, grad := range autodiff.Grad(loss, params...) {
+			grads = append(grads, t.Keep(grad))
+		}
+		return loss
+	}, graph.Training())
+	require.NoError(t, err)
+	assert.InEpsilon(t, want.Loss, loss.Item(), min(tolerance, 1e-6))
+	require.Len(t, grads, len(want.Grads))
+	for i, wantGrad := range want.Grads {
+		require.Equal(t, wantGrad.Name, vars[i].Path)
+		require.Equal(t, wantGrad.Shape, grads[i].Shape())
+		checkGradient(t, wantGrad, graph.Values[float64](ops.Cast(grads[i], graph.Float64)), i, tolerance)
+	}
+}
+
+// checkGradient takes a tolerance that is relative to the gradient's own scale.
+func checkGradient(t *testing.T, want summary, grad []float64, seed int, tolerance float64) {
 	var squares, projection, largest float64
 	for i, g := range grad {
-		g := float64(g)
 		squares, projection, largest = squares+g*g, projection+g*noise(seed, i), max(largest, math.Abs(g))
 	}
 	assert.InEpsilon(t, want.Norm, math.Sqrt(squares), tolerance, want.Name)
@@ -123,6 +149,7 @@ func noiseTensor(seed int, d graph.DType, shape []int, f func(float64) float64) 
 // prepare returns a workload's model with the recording's weights, and without dropout.
 func prepare(w workloads.Workload, d graph.DType) layers.Layer {
 	model := w.NewModel()
+	layers.Cast(model, d)
 	if chain, ok := model.(*layers.Sequential); ok {
 		for _, l := range chain.Layers {
 			if dropout, ok := l.(*layers.Dropout); ok {
