@@ -104,6 +104,8 @@ func decodePicture(r io.Reader) (p picture, err error) {
 	switch pixels := int64(header.Width) * int64(header.Height); {
 	case p.format != "png" && p.format != "jpeg":
 		return p, fmt.Errorf("the file is a %s, not a PNG or JPEG", p.format)
+	case p.format == "png" && string(p.file[12:16]) != "IHDR": // the decoder allows it
+		return p, fmt.Errorf("the PNG starts with a %q chunk, not with its header", p.file[12:16])
 	case pixels < 1 || pixels > maxPixels:
 		return p, fmt.Errorf("the image claims %dx%d pixels, and must have from 1 to %d", header.Width, header.Height, maxPixels)
 	case pixels > maxPixelsPerByte*int64(len(p.file)):

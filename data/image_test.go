@@ -11,6 +11,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -128,7 +129,9 @@ func TestBadImages(t *testing.T) {
 		binary.BigEndian.PutUint32(file[29:], crc32.ChecksumIEEE(file[12:29]))
 		return file
 	}
+	chunk := binary.BigEndian.AppendUint32([]byte("\x00\x00\x00\x00junk"), crc32.ChecksumIEEE([]byte("junk")))
 	for message, file := range map[string][]byte{
+		`starts with a "junk" chunk`:  slices.Insert(sample(t, "mask16.png"), 8, chunk...),
 		"unknown format":              nil,
 		"reading a png":               sample(t, "444.png")[:100],
 		"claims 12000x12000 pixels":   claiming(12000),
