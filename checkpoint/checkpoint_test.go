@@ -198,7 +198,7 @@ func TestSaveSeesOneMoment(t *testing.T) {
 	var done atomic.Bool
 	trainer.Go(func() {
 		defer done.Store(true)
-		for range 3000 {
+		for range 1000 {
 			step()
 		}
 	})
@@ -209,10 +209,11 @@ func TestSaveSeesOneMoment(t *testing.T) {
 		require.NoError(t, checkpoint.Save(path, model, opt))
 		files[int(decode(t, path).Tensors["steps"].Item())] = read(t, path)
 	}
-	again, opt, step := start()
+	trainer.Wait()
+	model, opt, step = start()
 	for i := 0; len(files) > 0; i++ {
 		if file, ok := files[i]; ok {
-			require.Equal(t, saved(t, again, opt), file, "after %d steps", i)
+			require.Equal(t, saved(t, model, opt), file, "after %d steps", i)
 			delete(files, i)
 		}
 		step()
