@@ -7,6 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -179,6 +180,14 @@ func TestBadParts(t *testing.T) {
 	}
 }
 
+// A dawdler is slow to give its state, so that a trainer which Save did not hold would move on.
+type dawdler struct{ *graph.Stream }
+
+func (d dawdler) State() map[string]graph.Tensor {
+	time.Sleep(time.Millisecond)
+	return d.Stream.State()
+}
+
 // Each checkpoint, taken while another goroutine trains, equals one taken at rest after as many steps.
 func TestSaveSeesOneMoment(t *testing.T) {
 	start := func() (variables, *optim.Optimizer, func()) {
@@ -194,6 +203,7 @@ func TestSaveSeesOneMoment(t *testing.T) {
 		}
 	}
 	model, opt, step := start()
+	slow := dawdler{graph.NewStream(1)}
 	var trainer sync.WaitGroup
 	var done atomic.Bool
 	trainer.Go(func() {
@@ -206,14 +216,14 @@ func TestSaveSeesOneMoment(t *testing.T) {
 	path, files := tempPath(t), map[int][]byte{}
 	for last := false; !last; {
 		last = done.Load() || len(files) == 30
-		require.NoError(t, checkpoint.Save(path, model, opt))
+		require.NoError(t, checkpoint.Save(path, model, opt, slow))
 		files[int(decode(t, path).Tensors["steps"].Item())] = read(t, path)
 	}
 	trainer.Wait()
 	model, opt, step = start()
 	for i := 0; len(files) > 0; i++ {
 		if file, ok := files[i]; ok {
-			require.Equal(t, saved(t, model, opt), file, "after %d steps", i)
+			require.Equal(t, saved(t, model, opt, slow), file, "after %d steps", i)
 			delete(files, i)
 		}
 		step()
