@@ -20,21 +20,26 @@ import (
 func TestWinogradAgreesWithTheDirectSum(t *testing.T) {
 	plain, err := cpu.New("none")
 	require.NoError(t, err)
-	for _, size := range []struct{ batch, in, out, height, width, padding int }{
+	for n, size := range []struct{ batch, in, out, height, width, padding int }{
 		{5, 32, 16, 16, 12, 1}, {3, 19, 37, 13, 22, 1}, {1, 48, 16, 23, 89, 0}, {24, 16, 16, 27, 26, 2}, {9, 70, 83, 7, 9, 1},
 	} {
 		graph.Seed(1)
 		normal := func(shape ...int) T { return ops.Cast(ops.Randn(nil, graph.Float32, shape...), graph.Float64) }
+		images := func(channels, height, width int) T {
+			if n%2 == 0 {
+				return normal(size.batch, channels, height, width)
+			}
+			return ops.Permute(normal(size.batch, height, width, channels), 0, 3, 1, 2)
+		}
 		grow := 2*size.padding - 2
 		inputs := []T{
-			normal(size.batch, size.height, size.width, size.in), normal(size.out, size.in, 3, 3), normal(size.out),
-			normal(size.batch, size.height+grow, size.width+grow, size.out),
+			images(size.in, size.height, size.width), normal(size.out, size.in, 3, 3), normal(size.out),
+			images(size.out, size.height+grow, size.width+grow),
 		}
 		run := func(device backends.Device, d graph.DType) (results []T) {
 			_, err := graph.Run(func(t *graph.Tape) T {
-				xs := times(len(inputs), func(i int) T { return t.Watch(ops.Cast(inputs[i], d)) })
-				y := ops.Conv2D(ops.Permute(xs[0], 0, 3, 1, 2), xs[1], ops.Padding(size.padding), ops.Bias(xs[2]))
-				y = ops.Permute(y, 0, 2, 3, 1)
+				xs := times(len(inputs), func(i int) T { return ops.Cast(t.Watch(inputs[i]), d) })
+				y := ops.Conv2D(xs[0], xs[1], ops.Padding(size.padding), ops.Bias(xs[2]))
 				results = append(autodiff.VJP(y, xs[3], xs[:2]...), ops.Add(ops.ReLU(y), xs[3]))
 				for _, result := range results {
 					t.Keep(result)

@@ -9,8 +9,69 @@ import (
 
 // The primitives here make a new buffer, and fill it part by part.
 
-func (f *fuser) pad(n *backends.Node, x, fill tensor) tensor {
-	y := Operand{n.Type, loop.Dense(n.DType, n.Shape, x.order())}
+// home returns the memory for a node, whose axes lie in this order unless that is settled already.
+// A node that will be padded or joined lives in its place in the result, and needs no copying.
+func (f *fuser) home(node int, order []int) loop.Access {
+	if a, ok := f.homes[node]; ok {
+		return a
+	}
+	n := &f.nodes[node]
+	a := loop.Dense(n.DType, n.Shape, order)
+	if user, ok := f.assembler(node); ok {
+		a = f.home(user, order)
+		for axis, start := range f.corner(user, slices.Index(f.nodes[user].In, node)) {
+			a.Offset += start * a.Strides[axis]
+		}
+	}
+	f.homes[node] = a
+	return a
+}
+
+// assembler returns the first Pad or Concat that has a node as a part.
+func (f *fuser) assembler(node int) (user int, ok bool) {
+	for _, user := range f.users[node] {
+		if n := &f.nodes[user]; n.Op == backends.Concat || n.Op == backends.Pad && n.In[0] == node {
+			return user, true
+		}
+	}
+	return 0, false
+}
+
+// corner returns where operand i starts in the result of a Pad or a Concat.
+func (f *fuser) corner(node, i int) []int {
+	n := &f.nodes[node]
+	corner := make([]int, len(n.Shape))
+	if n.Op == backends.Pad {
+		for axis := range corner {
+			corner[axis] = n.Attr[2*axis]
+		}
+	}
+	for _, before := range n.In[:i] {
+		corner[n.Attr[0]] += f.nodes[before].Shape[n.Attr[0]]
+	}
+	return corner
+}
+
+// storeAtHome is like store, for the tensor of a node.
+func (f *fuser) storeAtHome(node int, x tensor) Operand {
+	if _, ok := f.assembler(node); !ok {
+		return f.store(x)
+	}
+	y := Operand{x.typ(), f.home(node, x.order())}
+	f.put(x, y.Access)
+	return y
+}
+
+// put writes x to an access, unless it is there already.
+func (f *fuser) put(x tensor, to loop.Access) {
+	if a, ok := x.access(); !ok || !a.Equal(to) {
+		f.emit(x.storing(to))
+	}
+}
+
+func (f *fuser) pad(node int, x, fill tensor) tensor {
+	n := &f.nodes[node]
+	y := Operand{n.Type, f.home(node, x.order())}
 	inside, shape := y.Access, slices.Clone(n.Shape)
 	for axis, size := range x.Shape {
 		border := func(start, length int) {
@@ -27,16 +88,17 @@ func (f *fuser) pad(n *backends.Node, x, fill tensor) tensor {
 		inside.Offset += before * inside.Strides[axis]
 		shape[axis] = size
 	}
-	f.emit(x.storing(inside))
+	f.put(x, inside)
 	return stored(y)
 }
 
-func (f *fuser) concat(n *backends.Node, pieces []tensor) tensor {
+func (f *fuser) concat(node int, pieces []tensor) tensor {
+	n := &f.nodes[node]
 	largest := slices.MaxFunc(pieces, func(a, b tensor) int { return a.Len() - b.Len() })
-	y := Operand{n.Type, loop.Dense(n.DType, n.Shape, largest.order())}
+	y := Operand{n.Type, f.home(node, largest.order())}
 	part, axis := y.Access, n.Attr[0]
 	for _, x := range pieces {
-		f.emit(x.storing(part))
+		f.put(x, part)
 		part.Offset += x.Shape[axis] * part.Strides[axis]
 	}
 	return stored(y)

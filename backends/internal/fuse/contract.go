@@ -28,11 +28,17 @@ func (f *fuser) contract(node int, t backends.Type, a, b tensor) tensor {
 	if !ownsA || !ownsB || all.Len() == t.Len() || !t.DType.IsFloat() {
 		return f.reduce(backends.ReduceSum, t, f.elementwise(backends.Mul, all, a, b))
 	}
-	factor := func(x tensor) loop.Access { return f.broadcast(stored(f.store(x)), shape).Accesses[0] }
-	p := f.orient(product{shape: shape, result: t, a: factor(a), b: factor(b)}, f.wishes.axis[node])
+	factorOf := func(i int, x tensor) factor {
+		y := factor{f.broadcast(stored(f.store(x)), shape).Accesses[0], 1}
+		if y.Buffer.Role == loop.Input {
+			y.uses = len(f.users[f.nodes[node].In[i]])
+		}
+		return y
+	}
+	p := f.orient(product{shape: shape, result: t, a: factorOf(0, a), b: factorOf(1, b)}, f.wishes.axis[node])
 	f.wishes.spread(node, p.columns[len(p.columns)-1], true)
 	l := loop.New(shape)
-	result := l.Add(loop.Apply(backends.Contract, t.DType, l.Load(p.a), l.Load(p.b)))
+	result := l.Add(loop.Apply(backends.Contract, t.DType, l.Load(p.a.Access), l.Load(p.b.Access)))
 	return f.finishReduction(l, result, t, p.order())
 }
 
@@ -41,8 +47,13 @@ func (f *fuser) contract(node int, t backends.Type, a, b tensor) tensor {
 type product struct {
 	shape   []int
 	result  backends.Type
-	a, b    loop.Access
+	a, b    factor
 	columns []int // axes that b walks as one, outermost first
+}
+
+type factor struct {
+	loop.Access
+	uses int // how many products would share one transposed copy of it
 }
 
 // orient returns the cheapest way to run a contraction. This is what gives convolutions their
@@ -82,14 +93,21 @@ func (p product) columnsEndingIn(axis int) []int {
 // transposeCost is the time that transposing one vector takes, in vector multiply-adds.
 const transposeCost = 16
 
+// overlapCost is how much slower a product is whose vectors run along overlapping windows. They
+// straddle cache lines, and a convolution's faster methods and its gradients need channels last.
+const overlapCost = 2
+
 // cost estimates the time of a product, in vector multiply-adds.
 func (f *fuser) cost(p product, preferred int) float64 {
 	l := loop.New(p.shape)
 	lanes, width, inner := f.VectorBytes/p.result.DType.Size(), l.Count(p.columns), p.columns[len(p.columns)-1]
 	vectors := func(elements int) float64 { return float64(elements/width) * float64((width+lanes-1)/lanes) }
 	cost := vectors(l.Len())
+	if low, high := p.b.Extent(p.shape); p.b.Distinct(p.shape) > high-low {
+		cost *= overlapCost
+	}
 	if p.b.Strides[inner] != 1 {
-		cost += transposeCost * vectors(max(p.b.Distinct(p.shape), width))
+		cost += transposeCost * vectors(max(p.b.Distinct(p.shape), width)) / float64(p.b.uses)
 	}
 	if preferred >= 0 && preferred != inner {
 		cost += transposeCost * vectors(p.result.Len())
@@ -109,5 +127,5 @@ func (p product) order() []int {
 			kept = append(kept, axis)
 		}
 	}
-	return slices.Concat(loop.MemoryOrder(p.shape, kept, p.a, p.b), loop.MemoryOrder(p.shape, reduced, p.a, p.b), p.columns)
+	return slices.Concat(loop.MemoryOrder(p.shape, kept, p.a.Access, p.b.Access), loop.MemoryOrder(p.shape, reduced, p.a.Access, p.b.Access), p.columns)
 }

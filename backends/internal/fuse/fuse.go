@@ -69,6 +69,8 @@ type fuser struct {
 	Target
 	Schedule
 	nodes   []backends.Node
+	users   [][]int
+	homes   map[int]loop.Access // of the nodes that have been given memory ahead of their turn
 	wishes  *wishes
 	tensors []tensor
 	results map[int][]Operand // of each Call
@@ -85,7 +87,8 @@ func Program(p *backends.Program, target Target) *Schedule {
 	users := usersOf(p)
 	f := &fuser{
 		Target: target, Schedule: Schedule{Flags: &loop.Buffer{DType: backends.Uint32}},
-		nodes: p.Nodes, wishes: newWishes(p, users), tensors: make([]tensor, len(p.Nodes)),
+		nodes: p.Nodes, users: users, homes: map[int]loop.Access{}, wishes: newWishes(p, users),
+		tensors: make([]tensor, len(p.Nodes)),
 		results: map[int][]Operand{}, writer: map[*loop.Buffer]*Step{}, reader: map[*loop.Buffer]*Step{},
 	}
 	outputs := map[int][]int{}
@@ -98,7 +101,7 @@ func Program(p *backends.Program, target Target) *Schedule {
 		}
 		x := f.lower(i)
 		if x.Loop != nil && len(users[i])+len(outputs[i]) > 1 {
-			x = f.share(x)
+			x = f.share(i, x)
 		}
 		f.tensors[i] = x
 		for _, output := range outputs[i] {
@@ -151,9 +154,9 @@ func (f *fuser) lower(i int) tensor {
 	case backends.ReduceSum <= op && op <= backends.ReduceMin:
 		return f.reduce(op, n.Type, in[0])
 	case op == backends.Pad:
-		return f.pad(n, in[0], in[1])
+		return f.pad(i, in[0], in[1])
 	case op == backends.Concat:
-		return f.concat(n, in)
+		return f.concat(i, in)
 	case op == backends.Unslice:
 		return f.unslice(n, in[0], in[1])
 	case op == backends.Overlap:

@@ -8,7 +8,7 @@ import (
 )
 
 // merge returns one loop that does the work of host and then that of guest, or nil. The two must
-// walk some buffer alike, and the guest may use of the host's results only the one at its own index.
+// walk some buffer alike or have one shape, and the guest may use of the host's results only the one at its own index.
 func (f *fuser) merge(host, guest *loop.Loop) *loop.Loop {
 	if _, ok := f.classOfLoop(host).join(f.classOfLoop(guest)); !ok {
 		return nil
@@ -16,9 +16,6 @@ func (f *fuser) merge(host, guest *loop.Loop) *loop.Loop {
 	if _, _, product := guest.Product(); product ||
 		len(host.Code)+len(guest.Code) > maxCode || accessesOf(host)+accessesOf(guest) > f.MaxAccesses {
 		return nil
-	}
-	if len(host.Shape) == 0 && len(guest.Shape) == 0 {
-		return f.join(host, guest, false)
 	}
 	for _, load := range guest.Loads() {
 		for i, anchor := range host.Accesses {
@@ -30,6 +27,9 @@ func (f *fuser) merge(host, guest *loop.Loop) *loop.Loop {
 				return f.join(h, g, late)
 			}
 		}
+	}
+	if slices.Equal(host.Shape, guest.Shape) && !slices.Contains(host.Reduced, true) && !slices.Contains(guest.Reduced, true) {
+		return f.join(host, guest, false)
 	}
 	return nil
 }

@@ -36,7 +36,7 @@ func (f *fuser) emit(l *loop.Loop, after ...*loop.Buffer) {
 }
 
 // hosts returns the steps that s might be merged into: the last that it depends on, the last to
-// read each of its largest loads, and for scalars, the last of the prelude.
+// read each of its largest loads, and the last of all, or for scalars, of the prelude.
 func (f *fuser) hosts(s, last *Step) []*Step {
 	hosts := []*Step{last}
 	if loads := s.Loop.Loads(); len(s.Loop.Shape) > 0 && len(loads) > 0 {
@@ -46,7 +46,7 @@ func (f *fuser) hosts(s, last *Step) []*Step {
 				hosts = append(hosts, f.reader[a.Buffer])
 			}
 		}
-		return slices.Compact(hosts)
+		return slices.Compact(append(hosts, f.Steps[max(len(f.Steps)-1, 0):]...))
 	}
 	return append(hosts, f.prelude[max(len(f.prelude)-1, 0):]...)
 }

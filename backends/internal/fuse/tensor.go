@@ -64,8 +64,8 @@ func (x tensor) order() []int {
 	return loop.MemoryOrder(x.Shape, loop.Span(len(x.Shape)), loop.Largest(x.Shape, x.Accesses)...)
 }
 
-// share prepares x for several users: it is stored, unless repeating it moves less memory.
-func (f *fuser) share(x tensor) tensor {
+// share prepares x, the tensor of a node, for several users: it is stored, unless repeating it moves less memory.
+func (f *fuser) share(node int, x tensor) tensor {
 	large := 0
 	for _, a := range x.Accesses {
 		if a.Distinct(x.Shape) == x.Len() {
@@ -73,7 +73,7 @@ func (f *fuser) share(x tensor) tensor {
 		}
 	}
 	if x.computes() && (x.fresh || large > 1 || x.Cost() > maxRepeatCost) {
-		x = stored(f.store(x))
+		x = stored(f.storeAtHome(node, x))
 	}
 	x.fresh = false
 	return x

@@ -6,7 +6,7 @@ import (
 	"github.com/tapir/tapir/backends/internal/loop"
 )
 
-// A convolution is a product whose first factor is the 3×3 windows of a channels-last image, one
+// A convolution is a product whose first factor is the 3×3 windows of an image, one
 // at every pixel. Its axes are, in order: images..., y, x, the window's y and x, channels, columns.
 // Either the windows and channels are reduced, as in a convolution and its input's gradient, or the
 // pixels are, as in its weight's gradient.
@@ -41,7 +41,7 @@ func asConvolution(l *loop.Loop) (c convolution, ok bool) {
 	for _, windowsReduced := range []bool{true, false} {
 		if order, whole := convolutionAxes(l, a, windowsReduced); order != nil {
 			c = convolution{whole.Reorder(order), a, b, len(order) - columnAxis - 1}
-			return c, !c.sumsPixels() || c.Accesses[b].Strides[len(order)-1] == 1
+			return c, true
 		}
 	}
 	return c, false
@@ -69,13 +69,13 @@ func convolutionAxes(l *loop.Loop, image int, windowsReduced bool) ([]int, *loop
 		return nil, nil
 	}
 	strides := l.Accesses[image].Strides
+	if strides[windows[2]] == strides[pixels[len(pixels)-1]] {
+		windows = []int{windows[1], windows[2], windows[0]} // the channels come first in memory
+	}
 	for i, pixel := range pixels[len(pixels)-2:] {
 		if l.Shape[windows[i]] != tapSide || strides[windows[i]] != strides[pixel] {
 			return nil, nil
 		}
-	}
-	if strides[windows[2]] != 1 {
-		return nil, nil
 	}
 	return slices.Concat(pixels, windows, []int{len(l.Shape) - 1}), l
 }

@@ -132,7 +132,8 @@ func (t *Tiler) bestTile(l *loop.Loop, axis, lanes int) (best registerTile) {
 		return sum / float64(l.Shape[axis])
 	}
 	for width := min(vectors, t.registers/4); width > 0; width-- {
-		if c := float64(vectors/width)*cycles(width) + cycles(vectors%width); best.rows == 0 || c < best.cycles {
+		const oddPanel = 1.15 // one of another width has kernels and tasks of its own
+		if c := float64(vectors/width)*cycles(width) + oddPanel*cycles(vectors%width); best.rows == 0 || c < best.cycles {
 			best = registerTile{axis, t.maxRows(l, axis, width), width, c}
 		}
 	}

@@ -47,12 +47,32 @@ func (t *Tiler) winograd(l *loop.Loop) bool {
 	if direct := l.Len() / w.columns * out / 2; 5*w.cycles > 4*direct {
 		return false
 	}
+	w.channelsLast(w.image, channelAxis, tapSide-1)
 	if c.sumsPixels() {
+		w.channelsLast(w.other, columnAxis, 0)
 		w.weightGradient()
 	} else {
 		w.forward()
 	}
 	return true
+}
+
+// channelsLast makes a factor contiguous along its channels, by a copy if need be. Its images reach
+// past the pixels by a margin.
+func (w *winograd) channelsLast(factor, channels, margin int) {
+	axes := append(loop.Span(w.y+windowAxis), w.y+channels)
+	l := w.Reorder(axes)
+	if l.Accesses[factor].Strides[len(axes)-1] == 1 {
+		return
+	}
+	l.Shape[w.y], l.Shape[w.y+xAxis] = l.Shape[w.y]+margin, l.Shape[w.y+xAxis]+margin
+	to := loop.Dense(w.dtype, l.Shape, loop.Span(len(axes)))
+	w.add(loop.Copy(l.Shape, l.Accesses[factor], to))
+	strides := make([]int, len(w.Shape))
+	for i, axis := range axes {
+		strides[axis] = to.Strides[i]
+	}
+	w.Accesses[factor] = to.With(strides)
 }
 
 // A spread is rows of elements, for each of the points.
