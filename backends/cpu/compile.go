@@ -55,10 +55,10 @@ func (c *compiler) step(u unit) (step, error) {
 }
 
 func (c *compiler) loopStep(u unit) (step, error) {
-	s := &loopStep{parallel: u.parallel()}
+	s := &loopStep{tasks: tasksOf(u.Tiles), parallel: u.parallel()}
 	for _, tile := range u.Tiles {
-		ch := chain{tasks: tile[0].Tasks()}
-		for _, spec := range tile {
+		var ch chain
+		for _, spec := range tile.Kernels {
 			l, err := c.launch(spec)
 			if err != nil {
 				return nil, err
@@ -70,7 +70,7 @@ func (c *compiler) loopStep(u unit) (step, error) {
 				}
 			}
 		}
-		s.chains, s.tasks = append(s.chains, ch), s.tasks+ch.tasks
+		s.chains = append(s.chains, ch)
 	}
 	return s, nil
 }

@@ -11,14 +11,13 @@ import (
 // A loopStep runs tasks that do not depend on one another.
 type loopStep struct {
 	chains   []chain
-	tasks    int
+	tasks    []task
 	parallel bool
 }
 
 // A chain is tasks that each call the same kernels in turn. Most have only one.
 type chain struct {
 	launches     []launch
-	tasks        int
 	privateBytes int
 }
 
@@ -39,25 +38,19 @@ type loopJob struct {
 func (s *loopStep) run(r *run) *backends.Fault {
 	if s.parallel {
 		r.loops = loopJob{s, r.memory}
-		helpers.Run(s.tasks, &r.loops, &r.scratch)
+		helpers.Run(len(s.tasks), &r.loops, &r.scratch)
 		return nil
 	}
-	for i := range s.chains {
-		c := &s.chains[i]
-		for task := range c.tasks {
-			c.do(task, r.memory, &r.scratch)
-		}
+	for _, t := range s.tasks {
+		s.chains[t.chain].do(int(t.index), r.memory, &r.scratch)
 	}
 	return nil
 }
 
-// Do runs one task, counting through the chains in order.
+// Do runs one task.
 func (j *loopJob) Do(task int, s *scratch) {
-	i := 0
-	for ; task >= j.chains[i].tasks; i++ {
-		task -= j.chains[i].tasks
-	}
-	j.chains[i].do(task, j.memory, s)
+	t := j.tasks[task]
+	j.chains[t.chain].do(int(t.index), j.memory, s)
 }
 
 func (c *chain) do(task int, memory [][]byte, s *scratch) {

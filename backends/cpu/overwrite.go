@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/tapir/tapir/backends"
+	"github.com/tapir/tapir/backends/cpu/internal/kernel"
 	"github.com/tapir/tapir/backends/internal/loop"
 )
 
@@ -40,7 +41,11 @@ func lifetimesOf(units []unit) lifetimes {
 // heirs returns the outputs that replace an input, element for element, in every tile that reads it.
 func (u *unit) heirs(input *loop.Buffer) (outputs []int) {
 	first := true
-	for _, tile := range slices.Concat(u.Tiles...) {
+	var kernels []kernel.Spec
+	for _, tile := range u.Tiles {
+		kernels = append(kernels, tile.Kernels...)
+	}
+	for _, tile := range kernels {
 		if !slices.Contains(tile.Buffers(nil), input) {
 			continue
 		}

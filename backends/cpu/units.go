@@ -19,7 +19,7 @@ type unit struct {
 // Cycles that say when sharing work between cores pays, and when a stage is too small to have tasks
 // for all of them.
 const (
-	minSharedCycles = 1 << 12
+	minSharedCycles = 1 << 14
 	maxSmallCycles  = 1 << 15
 )
 
@@ -71,8 +71,8 @@ func unitsOf(schedule *fuse.Schedule, tiler *tiling.Tiler) (units []unit) {
 			u, tasks := unit{Stage: stage}, 0
 			var writes []*loop.Buffer
 			for _, tile := range stage.Tiles {
-				tasks += tile[0].Tasks()
-				for _, spec := range tile {
+				tasks += tile.Kernels[0].Tasks()
+				for _, spec := range tile.Kernels {
 					u.buffers, writes = spec.Buffers(u.buffers), spec.Stored(writes)
 				}
 			}

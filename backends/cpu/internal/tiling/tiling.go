@@ -4,13 +4,18 @@
 package tiling
 
 import (
+	"slices"
+
 	"github.com/tapir/tapir/backends/cpu/internal/kernel"
 	"github.com/tapir/tapir/backends/cpu/internal/vec"
 	"github.com/tapir/tapir/backends/internal/loop"
 )
 
-// A Tile is tasks that each run these kernels in turn. Most have one. They have the same grid.
-type Tile []kernel.Spec
+// A Tile is tasks that each run some kernels in turn. Most have one. They have the same grid.
+type Tile struct {
+	Kernels []kernel.Spec
+	Anchor  loop.Access // of one of them: tasks that are close in it had best run on one core
+}
 
 // A Stage is tiles whose tasks can all run at once.
 type Stage struct {
@@ -96,9 +101,14 @@ func (b budget) cut(l *loop.Loop) (at, chunk int, ok bool) {
 }
 
 // evenChunk returns a multiple of granule, at most limit, that cuts size into parts nearly alike.
+// An even number of them, if there are few, comes out even on two cores.
 func evenChunk(size, limit, granule int) int {
 	granules := ceilDiv(size, granule)
-	return ceilDiv(granules, ceilDiv(granules, limit/granule)) * granule
+	parts := ceilDiv(granules, limit/granule)
+	if parts > 1 {
+		parts += parts % 2
+	}
+	return ceilDiv(granules, parts) * granule
 }
 
 func single(int) int { return 1 }
@@ -121,6 +131,22 @@ func (b budget) specs(s kernel.Spec) (specs []kernel.Spec) {
 // tasks adds the tiles of a spec.
 func (w *work) tasks(s kernel.Spec, b budget) {
 	for _, piece := range b.specs(s) {
-		w.Tiles = append(w.Tiles, Tile{piece})
+		w.Tiles = append(w.Tiles, Tile{[]kernel.Spec{piece}, anchor(piece.Loop)})
 	}
+}
+
+// anchor returns the access that a loop's tasks should be shared out by: the largest, or else a
+// store. A product's second factor comes first once it is too large for each core to cache it all.
+func anchor(l *loop.Loop) loop.Access {
+	accesses := slices.Clone(l.Accesses)
+	if _, b, ok := l.Product(); ok {
+		if accesses[b].Buffer.Bytes() > 2*panelBytes {
+			return accesses[b]
+		}
+		accesses = slices.Delete(accesses, b, b+1)
+	}
+	slices.Reverse(accesses)
+	return slices.MaxFunc(accesses, func(a, b loop.Access) int {
+		return min(a.Distinct(l.Shape), a.Buffer.Len) - min(b.Distinct(l.Shape), b.Buffer.Len)
+	})
 }

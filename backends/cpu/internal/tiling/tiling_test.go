@@ -18,7 +18,7 @@ func check(t *testing.T, r *rapid.T, l *loop.Loop) {
 	looptest.Check(t, r, l, func(isa vec.ISA, m looptest.Memory) (err error) {
 		for _, stage := range tiling.New(isa).Stages(l) {
 			for _, tile := range stage.Tiles {
-				err = errors.Join(err, m.Run(isa, tile...))
+				err = errors.Join(err, m.Run(isa, tile.Kernels...))
 			}
 		}
 		return err

@@ -270,10 +270,10 @@ func (w *winograd) sumInStages(sums spread) {
 	w.add(w.products(nil, w.channels, w.patches(), in, [2]int{1, in.row}, out, sums.With([]int{sums.plane, sums.row, 0, 1})))
 }
 
-// chain returns the tile whose tasks run these kernels in turn.
+// chain returns the tile whose tasks run these kernels in turn. The first reads the image.
 func chain(grid int, specs []kernel.Spec) Tile {
 	for i := range specs {
 		specs[i].Grid = grid
 	}
-	return specs
+	return Tile{specs, specs[0].Accesses[0]}
 }

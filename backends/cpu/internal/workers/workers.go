@@ -40,11 +40,26 @@ type Pool[S any] struct {
 }
 
 // A share is the tasks that one goroutine starts with. Neighbouring tasks use neighbouring
-// memory, so it keeps to these before it takes any from the others.
+// memory, so it keeps to these before it takes any from the far end of another's.
 type share struct {
-	next atomic.Int64
-	end  int64
-	_    [112]byte
+	left atomic.Uint64 // the first task, and above that the end
+	_    [120]byte
+}
+
+// take removes the first task or the last.
+func (s *share) take(last bool) (task int, ok bool) {
+	for {
+		left := s.left.Load()
+		first, end := uint32(left), uint32(left>>32)
+		switch {
+		case first == end:
+			return 0, false
+		case last && s.left.CompareAndSwap(left, left-1<<32):
+			return int(end - 1), true
+		case !last && s.left.CompareAndSwap(left, left+1):
+			return int(first), true
+		}
+	}
 }
 
 type worker struct {
@@ -71,8 +86,7 @@ func (p *Pool[S]) Run(n int, job Job[S], scratch *S) {
 	p.staff(helpers, procs)
 	p.job, p.shares = job, p.shares[:helpers+1]
 	for i := range p.shares {
-		p.shares[i].next.Store(int64(n * i / len(p.shares)))
-		p.shares[i].end = int64(n * (i + 1) / len(p.shares))
+		p.shares[i].left.Store(uint64(n*i/len(p.shares)) | uint64(n*(i+1)/len(p.shares))<<32)
 	}
 	p.state.Add(serialStep + open)
 	for _, w := range p.workers[:helpers] {
@@ -109,10 +123,8 @@ func (p *Pool[S]) staff(helpers, procs int) {
 func (p *Pool[S]) work(own int, scratch *S) {
 	for i := range p.shares {
 		s := &p.shares[(own+i)%len(p.shares)]
-		for s.next.Load() < s.end {
-			if task := s.next.Add(1) - 1; task < s.end {
-				p.job.Do(int(task), scratch)
-			}
+		for task, ok := s.take(i > 0); ok; task, ok = s.take(i > 0) {
+			p.job.Do(task, scratch)
 		}
 	}
 }
