@@ -2,6 +2,7 @@ package graph
 
 import (
 	"errors"
+	"slices"
 	"sync"
 
 	"github.com/tapir/tapir/backends"
@@ -72,10 +73,20 @@ var (
 	errTwoGoroutines = errors.New("two goroutines are recording on one tape: give each a pass of its own")
 )
 
-// add appends a value and returns its index.
-func (r *recording) add(v value) int {
-	r.values = append(r.values, v)
-	return len(r.values) - 1
+// add appends a value that is not known yet, and returns its index.
+func (r *recording) add(l *layout) int {
+	index := len(r.values)
+	r.values = slices.Grow(r.values, 1)[:index+1] // reset has cleared it
+	r.values[index].layout = l
+	return index
+}
+
+// addConstant appends a plain tensor, and returns its index.
+func (r *recording) addConstant(x Tensor) int {
+	index := r.add(x.layout)
+	v := &r.values[index]
+	v.data, v.word, v.known = x.data, x.word, true
+	return index
 }
 
 // requirePass fails op in an expansion, which is recorded once for all passes.
@@ -92,7 +103,8 @@ func (r *recording) use(op string, v *Var) *use {
 			r.useOf = map[*Var]int{}
 		}
 		i = len(r.uses)
-		index := r.add(value{Tensor: Tensor{layout: v.described(op)}, variable: v})
+		index := r.add(v.described(op))
+		r.values[index].variable = v
 		r.uses = append(r.uses, use{variable: v, index: index, first: index})
 		r.useOf[v] = i
 	}

@@ -122,7 +122,7 @@ func (s *signature) expand() {
 	t.recording.abstract = true
 	in := make([]Tensor, len(s.in))
 	for i, l := range s.in {
-		in[i] = t.pending(t.recording.add(value{Tensor: Tensor{layout: l.dense}}))
+		in[i] = t.pending(t.recording.add(l.dense))
 	}
 	var results []int
 	var out []*layout

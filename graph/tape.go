@@ -84,7 +84,7 @@ func (t *Tape) RandomKey() Tensor {
 	if r.drafting != "" {
 		r.keys = append(r.keys, len(r.values))
 	}
-	return t.pending(r.add(value{Tensor: ScalarOf(Uint64, backends.Scalar(r.draws.next())), known: true}))
+	return t.pending(r.addConstant(ScalarOf(Uint64, backends.Scalar(r.draws.next()))))
 }
 
 // enter returns the recording, locked. The lock only keeps a misused tape whole until Run can
@@ -116,7 +116,7 @@ func (t *Tape) indexOf(op string, x Tensor) int {
 	if x = x.usable(op); x.tape != nil {
 		Fail(op, []Tensor{x}, "the tensor is on another tape")
 	}
-	return t.recording.add(value{Tensor: x, known: true})
+	return t.recording.addConstant(x)
 }
 
 // record appends an op to the tape, and its results to dst.
@@ -126,7 +126,7 @@ func (t *Tape) record(dst []Tensor, s *signature, in []Tensor) []Tensor {
 	for _, x := range in {
 		index := int(x.word)
 		if x.tape == nil {
-			index = r.add(value{Tensor: x, known: true})
+			index = r.addConstant(x)
 		}
 		r.operands = append(r.operands, index)
 	}
@@ -138,7 +138,7 @@ func (t *Tape) record(dst []Tensor, s *signature, in []Tensor) []Tensor {
 	n.results = len(r.values)
 	r.nodes = append(r.nodes, n)
 	for _, l := range s.out {
-		dst = append(dst, Tensor{layout: l, tape: t, word: uint64(r.add(value{Tensor: Tensor{layout: l}}))})
+		dst = append(dst, Tensor{layout: l, tape: t, word: uint64(r.add(l))})
 	}
 	r.mu.Unlock()
 	return dst

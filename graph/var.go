@@ -94,21 +94,34 @@ func (v *Var) takeSpare(l *layout) (spare Tensor) {
 
 // advance makes next the latest version, and retires those that no running pass can see.
 func (v *Var) advance(next version) {
-	all := append(v.older, v.latest)
-	v.older, v.latest = all[:0], next
-	for i, old := range all {
-		until := next.since
-		if i+1 < len(all) {
-			until = all[i+1].since
+	kept := 0
+	for i := range v.older {
+		until := v.latest.since
+		if i+1 < len(v.older) {
+			until = v.older[i+1].since
 		}
-		if state.seen(old.since, until) {
-			v.older = append(v.older, old)
-		} else if !old.shared {
-			v.spare = old.value
+		if v.outlives(&v.older[i], until) {
+			v.older[kept], kept = v.older[i], kept+1
 		}
 	}
-	clear(all[len(v.older):])
+	clear(v.older[kept:])
+	if v.older = v.older[:kept]; v.outlives(&v.latest, next.since) {
+		v.older = append(v.older, v.latest)
+	}
+	v.latest = next
 	if v.layout.Load() != next.value.layout {
 		v.layout.Store(next.value.layout)
 	}
+}
+
+// outlives reports whether a running pass still sees a version that was replaced at a moment.
+// If none does, its memory becomes the spare.
+func (v *Var) outlives(old *version, replaced uint64) bool {
+	if state.seen(old.since, replaced) {
+		return true
+	}
+	if !old.shared {
+		v.spare = old.value
+	}
+	return false
 }

@@ -55,8 +55,12 @@ func (accepts domain) broadcasting(_ []int, in []graph.Type) (graph.Type, error)
 }
 
 // slope returns the rule of a function y of one operand x, given dx from x, y and dy.
+// The rule records one node, however many ops dx takes.
 func slope(dx func(x, y, dy graph.Tensor) graph.Tensor) gradRule {
-	return func(n graph.Node, _ int, dy graph.Tensor) graph.Tensor { return dx(n.In(0), n.Out(0), dy) }
+	op := graph.NewOp(graph.OpDef{Name: "Slope", Expand: func(_ []int, in []graph.Tensor) []graph.Tensor {
+		return []graph.Tensor{dx(in[0], in[1], in[2])}
+	}})
+	return func(n graph.Node, _ int, dy graph.Tensor) graph.Tensor { return op.Apply(nil, n.In(0), n.Out(0), dy) }
 }
 
 // function registers a composite of one operand.
@@ -81,8 +85,9 @@ func floatFunction(name string, f func(x graph.Tensor) graph.Tensor, grad gradRu
 	return precise(name, func(_ []int, in []graph.Tensor) graph.Tensor { return f(in[0]) }, grad)
 }
 
-// sloped registers a floatFunction f whose derivative is df. Its gradient is one op too.
+// sloped registers a floatFunction f whose derivative is df.
 func sloped(name string, f, df func(x graph.Tensor) graph.Tensor) *graph.Op {
-	grad := precise(name+"Grad", func(_ []int, in []graph.Tensor) graph.Tensor { return Mul(in[1], df(in[0])) }, nil)
-	return floatFunction(name, f, slope(func(x, _, dy graph.Tensor) graph.Tensor { return grad.Apply(nil, x, dy) }))
+	return floatFunction(name, f, slope(func(x, _, dy graph.Tensor) graph.Tensor {
+		return Cast(Mul(atLeastFloat32(dy), df(atLeastFloat32(x))), x.DType())
+	}))
 }

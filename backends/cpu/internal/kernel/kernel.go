@@ -10,10 +10,14 @@ import (
 	"github.com/tapir/tapir/backends/cpu/internal/jit"
 	"github.com/tapir/tapir/backends/cpu/internal/vec"
 	"github.com/tapir/tapir/backends/internal/loop"
+	"github.com/tapir/tapir/internal/align"
 )
 
 // MaxAccesses is the most accesses that a loop may have. If it has vector code, groups count as one.
-const MaxAccesses = jit.MaxArgs
+const MaxAccesses = jit.MaxArgs - 1
+
+// tileArg is the argument that points to room for a tile of sums.
+const tileArg = MaxAccesses
 
 // A Spec is a loop, and how to walk it. Vectors run along its last axis.
 type Spec struct {
@@ -40,6 +44,7 @@ type Kernel struct {
 // A Scratch is the working memory of one goroutine.
 type Scratch struct {
 	frame     jit.Frame
+	tile      [33 * align.Line]byte
 	registers []block
 }
 
@@ -95,6 +100,7 @@ func (k *Kernel) Run(slots, offsets []int, memory [][]byte, s *Scratch) {
 	for i, slot := range slots {
 		s.frame.Args[i] = address(memory[slot]) + uintptr(offsets[i])
 	}
+	s.frame.Args[tileArg] = (address(s.tile[:]) + align.Line - 1) &^ (align.Line - 1)
 	k.code.Call(&s.frame)
 }
 
