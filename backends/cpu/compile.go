@@ -1,7 +1,9 @@
 package cpu
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/tapir/tapir/backends"
 	"github.com/tapir/tapir/backends/cpu/internal/irregular"
@@ -26,17 +28,13 @@ func (d device) Compile(p *backends.Program) (backends.Plan, error) {
 		Fuses: kernel.Vectorizes, Strided: irregular.Has,
 	})
 	units := unitsOf(schedule, tiling.New(d.isa))
-	flags := []*loop.Buffer{schedule.Flags}
-	touched := [][]*loop.Buffer{flags}
-	for _, u := range units {
-		touched = append(touched, u.buffers)
-	}
 	c := compiler{device: d, plan: &plan{lifetimes: lifetimesOf(units), outputs: len(p.Outputs), requires: schedule.Requires}}
-	c.offsets, c.arenaBytes = arena.Place(append(touched, flags))
+	c.offsets, c.arenaBytes = place(units, schedule.Flags)
 	if err := align.Check(c.arenaBytes); err != nil {
 		return nil, err
 	}
 	c.flags = c.offsets[schedule.Flags]
+	defer c.reserve()()
 	for _, u := range units {
 		s, err := c.step(u)
 		if err != nil {
@@ -45,6 +43,23 @@ func (d device) Compile(p *backends.Program) (backends.Plan, error) {
 		c.steps = append(c.steps, s)
 	}
 	return c.plan, nil
+}
+
+// place returns the offsets of the temporary buffers, and the size of the arena.
+func place(units []unit, flags *loop.Buffer) (map[*loop.Buffer]int, int) {
+	owners, touched := inheritances(units), [][]*loop.Buffer{{flags}}
+	for _, u := range units {
+		buffers := slices.Clone(u.buffers)
+		for i, b := range buffers {
+			buffers[i] = cmp.Or(owners[b], b)
+		}
+		touched = append(touched, buffers)
+	}
+	offsets, size := arena.Place(append(touched, touched[0]))
+	for heir, owner := range owners {
+		offsets[heir] = offsets[owner]
+	}
+	return offsets, size
 }
 
 func (c *compiler) step(u unit) (step, error) {

@@ -1,10 +1,12 @@
 package cpu
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/tapir/tapir/backends"
 	"github.com/tapir/tapir/backends/cpu/internal/kernel"
+	"github.com/tapir/tapir/backends/cpu/internal/tiling"
 	"github.com/tapir/tapir/backends/internal/loop"
 )
 
@@ -29,8 +31,10 @@ func lifetimesOf(units []unit) lifetimes {
 				l.firstWrite[b.Index] = i + 1
 			case b.Role == loop.Input && l.lastRead[b.Index] == 0:
 				l.lastRead[b.Index] = i + 1
-				if heirs := u.heirs(b); len(heirs) > 0 {
-					l.heirs[b.Index] = heirs
+				for _, heir := range u.heirs(b) {
+					if heir.Role == loop.Output {
+						l.heirs[b.Index] = append(l.heirs[b.Index], heir.Index)
+					}
 				}
 			}
 		}
@@ -38,39 +42,79 @@ func lifetimesOf(units []unit) lifetimes {
 	return l
 }
 
-// heirs returns the outputs that replace an input, element for element, in every tile that reads it.
-func (u *unit) heirs(input *loop.Buffer) (outputs []int) {
-	first := true
-	var kernels []kernel.Spec
+// heirs returns the buffers that replace a buffer, element for element, in every kernel that
+// touches either.
+func (u *unit) heirs(old *loop.Buffer) (heirs []*loop.Buffer) {
 	for _, tile := range u.Tiles {
-		kernels = append(kernels, tile.Kernels...)
-	}
-	for _, tile := range kernels {
-		if !slices.Contains(tile.Buffers(nil), input) {
-			continue
-		}
-		var here []int
-		for _, sink := range tile.Sinks {
-			to := tile.Accesses[sink.Access].Buffer
-			if to.Role == loop.Output && (first || slices.Contains(outputs, to.Index)) && replaces(tile.Loop, sink, input) {
-				here = append(here, to.Index)
+		for _, k := range tile.Kernels {
+			for _, sink := range k.Sinks {
+				if b := k.Accesses[sink.Access].Buffer; b != old && !slices.Contains(heirs, b) && replaces(k.Loop, b, old) {
+					heirs = append(heirs, b)
+				}
 			}
 		}
-		outputs, first = here, false
 	}
-	return outputs
+	return slices.DeleteFunc(heirs, func(heir *loop.Buffer) bool {
+		return slices.ContainsFunc(u.Tiles, func(tile tiling.Tile) bool {
+			return slices.ContainsFunc(tile.Kernels, func(k kernel.Spec) bool {
+				touches := slices.ContainsFunc(k.Accesses, func(a loop.Access) bool { return a.Buffer == old || a.Buffer == heir })
+				return touches && !replaces(k.Loop, heir, old)
+			})
+		})
+	})
 }
 
-// replaces reports whether a loop reads an input only at the element that a sink stores, and has
-// no more use for it once the sink's value is known.
-func replaces(l *loop.Loop, sink loop.Sink, input *loop.Buffer) bool {
-	to := l.Accesses[sink.Access]
-	to.Buffer = input
-	if slices.ContainsFunc(l.Accesses, func(a loop.Access) bool { return len(a.Shifts) > 0 || a.Buffer == input && !a.Equal(to) }) {
+// minInherited is the least size of a temporary buffer that is worth overwriting in place.
+const minInherited = 16 << 10
+
+// inheritances returns the temporary buffers that can take over the memory of one whose last use
+// makes them, and whose memory each has in the end. That memory is in the cache already.
+func inheritances(units []unit) map[*loop.Buffer]*loop.Buffer {
+	first, last, owners := map[*loop.Buffer]int{}, map[*loop.Buffer]int{}, map[*loop.Buffer]*loop.Buffer{}
+	for i, u := range units {
+		for _, b := range u.buffers {
+			if last[b] = i; first[b] == 0 {
+				first[b] = i + 1
+			}
+		}
+	}
+	for i, u := range units {
+		for _, old := range u.buffers {
+			if old.Role != loop.Temporary || old.Bytes() < minInherited || last[old] != i || first[old] == i+1 {
+				continue
+			}
+			last[old] = -1
+			for _, heir := range u.heirs(old) {
+				if heir.Role == loop.Temporary && first[heir] == i+1 && owners[heir] == nil && heir.Len == old.Len {
+					owners[heir] = cmp.Or(owners[old], old)
+					break
+				}
+			}
+		}
+	}
+	return owners
+}
+
+// replaces reports whether a loop reads a buffer only at the one element of the heir that it stores,
+// and has no more use for it once that value is known.
+func replaces(l *loop.Loop, heir, old *loop.Buffer) bool {
+	at := slices.IndexFunc(l.Sinks, func(s loop.Sink) bool { return l.Accesses[s.Access].Buffer == heir })
+	if at < 0 || heir.DType != old.DType {
 		return false
 	}
+	sink, reads := l.Sinks[at], false
+	for i, a := range l.Accesses {
+		if len(a.Shifts) > 0 || a.Buffer == heir && i != sink.Access {
+			return false
+		}
+		if a.Buffer == old {
+			if a.Buffer, reads = heir, true; !a.Equal(l.Accesses[sink.Access]) {
+				return false
+			}
+		}
+	}
 	loads := func(value int) bool {
-		return l.Code[value].Op == backends.Input && l.Accesses[l.Code[value].Access].Buffer == input
+		return l.Code[value].Op == backends.Input && l.Accesses[l.Code[value].Access].Buffer == old
 	}
 	needed := make([]bool, len(l.Code))
 	needed[sink.Value] = true
@@ -82,5 +126,5 @@ func replaces(l *loop.Loop, sink loop.Sink, input *loop.Buffer) bool {
 			needed[operand] = needed[operand] || needed[i]
 		}
 	}
-	return !slices.ContainsFunc(l.Sinks, func(s loop.Sink) bool { return loads(s.Value) })
+	return reads && !slices.ContainsFunc(l.Sinks, func(s loop.Sink) bool { return loads(s.Value) })
 }

@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/tapir/tapir/backends"
 	"github.com/tapir/tapir/backends/cpu/internal/irregular"
@@ -57,15 +58,33 @@ var (
 
 const maxSmallArena = 1 << 20
 
-func (p *plan) Run(inputs, outputs [][]byte) error {
+// acquire returns a run with room for the plan, and the pool to put it back in.
+func (p *plan) acquire() (*run, *pool.Pool[run]) {
 	runs := &smallRuns
 	if p.arenaBytes > maxSmallArena {
 		runs = &largeRuns
 	}
 	r := runs.Get()
 	if len(r.arena) < p.arenaBytes {
-		r.arena = align.Bytes(p.arenaBytes)
+		r.arena = align.Resident(p.arenaBytes)
 	}
+	return r, runs
+}
+
+// reserve has another core get a large arena ready for the first run, and returns what waits for that.
+func (p *plan) reserve() (wait func()) {
+	var ready sync.WaitGroup
+	if p.arenaBytes > maxSmallArena {
+		ready.Go(func() {
+			r, runs := p.acquire()
+			runs.Put(r)
+		})
+	}
+	return ready.Wait
+}
+
+func (p *plan) Run(inputs, outputs [][]byte) error {
+	r, runs := p.acquire()
 	r.memory = append(append(append(r.memory[:0], r.arena, nil, nil), outputs...), inputs...)
 	fault := p.execute(r)
 	clear(r.memory)

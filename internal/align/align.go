@@ -16,9 +16,32 @@ func Up(n int) int { return (n + Line - 1) &^ (Line - 1) }
 // Bytes returns n bytes that start on a cache line. They may hold anything.
 func Bytes(n int) []byte {
 	block := uncleared(n + Line)
-	skip := int(-uintptr(unsafe.Pointer(&block[0])) % Line)
+	if n >= minHuge {
+		preferHugePages(block)
+	}
+	return aligned(block, Line)[:n]
+}
+
+// Resident is like Bytes, for memory that will be used again and again. It touches every page, so that the
+// system provides them now, and then lets the system join them into huge ones in its own time.
+func Resident(n int) []byte {
+	block := uncleared(n + Line)
+	for i := 0; i < n; i += smallPage {
+		block[i] = 0
+	}
 	preferHugePages(block)
-	return block[skip : skip+n]
+	return aligned(block, Line)[:n]
+}
+
+const smallPage = 4 << 10
+
+// minHuge is the least size at which huge pages repay their first touch, which is slow in some
+// virtual machines.
+const minHuge = 16 << 20
+
+// aligned returns block from its first multiple of size on.
+func aligned(block []byte, size uintptr) []byte {
+	return block[min(int(-uintptr(unsafe.Pointer(&block[0]))%size), len(block)):]
 }
 
 // uncleared returns n new bytes. Clearing them would take as long as a simple op takes to fill

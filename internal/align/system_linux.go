@@ -3,19 +3,15 @@ package align
 import (
 	"math"
 	"sync"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
 
-const hugePage = 2 << 20
-
-// preferHugePages asks for the large pages that fit in a block. They take fewer faults to touch
-// for the first time, and fewer misses to walk.
+// preferHugePages asks for the huge pages that fit in a block. They take fewer misses to walk.
 func preferHugePages(block []byte) {
-	skip := int(-uintptr(unsafe.Pointer(&block[0])) % hugePage)
-	if pages := (len(block) - skip) / hugePage; pages > 0 {
-		_ = unix.Madvise(block[skip:][:pages*hugePage], unix.MADV_HUGEPAGE) // it is only advice
+	const hugePage = 2 << 20
+	if block = aligned(block, hugePage); len(block) >= hugePage {
+		_ = unix.Madvise(block[:len(block)/hugePage*hugePage], unix.MADV_HUGEPAGE) // all is well without it
 	}
 }
 

@@ -139,17 +139,8 @@ func (f *fuser) overlap(n *backends.Node, x tensor) tensor {
 	l := x.Clone()
 	sum := l.Add(loop.Apply(backends.Add, n.DType, l.Load(windows.Accesses[0]), x.value))
 	l.Store(sum, windows.Accesses[0])
-	others := slices.DeleteFunc(loop.Span(len(x.Shape)), func(axis int) bool { return slices.Contains(meeting, axis) })
-	others = loop.MemoryOrder(l.Shape, others, windows.Accesses[0])
-	for place := range l.Count(meeting) {
-		pass := l.Reorder(others)
-		for _, axis := range meeting {
-			for i, a := range l.Accesses {
-				pass.Accesses[i].Offset += place % l.Shape[axis] * a.Strides[axis]
-			}
-			place /= l.Shape[axis]
-		}
-		f.emit(pass, y.Buffer)
+	for _, pass := range l.Unroll(meeting) {
+		f.emit(pass.Reorder(loop.MemoryOrder(pass.Shape, loop.Span(len(pass.Shape)), pass.Accesses[pass.Sinks[0].Access])), y.Buffer)
 	}
 	return stored(y)
 }

@@ -22,12 +22,12 @@ type Loop struct {
 // An Instr computes one value. Besides the elementwise primitives and Constant, its Op may be
 // Input, which loads Accesses[Access]; a reduction; or Contract, which makes the loop a product.
 type Instr struct {
-	Op     backends.Primitive
-	DType  backends.DType
-	Arity  int
 	In     [3]int // indices in Code
+	Arity  int
 	Access int
 	Value  backends.Scalar
+	Op     backends.Primitive
+	DType  backends.DType
 }
 
 // Operands returns the indices of the values that the instruction uses.

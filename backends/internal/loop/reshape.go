@@ -85,6 +85,23 @@ func (l *Loop) Split(axis, chunk int) []*Loop {
 	return pieces
 }
 
+// Unroll returns a loop for each index along these axes. Each has the other axes, in order.
+func (l *Loop) Unroll(axes []int) []*Loop {
+	others := slices.DeleteFunc(Span(len(l.Shape)), func(axis int) bool { return slices.Contains(axes, axis) })
+	loops := make([]*Loop, l.Count(axes))
+	for index := range loops {
+		loops[index] = l.Reorder(others)
+		rest := index
+		for _, axis := range slices.Backward(axes) {
+			for i, a := range l.Accesses {
+				loops[index].Accesses[i].Offset += rest % l.Shape[axis] * a.Strides[axis]
+			}
+			rest /= l.Shape[axis]
+		}
+	}
+	return loops
+}
+
 // SplitReduction cuts a reduced axis as Split does, and makes each chunk, at each index of the
 // reduced axes before it, a reduction of its own. The pieces store those partial results, and
 // total then combines them and does the late work.

@@ -101,6 +101,21 @@ func (c convolution) regions() (all []region) {
 // patchAxes returns the axes that count patches.
 func (r region) patchAxes() []int { return loop.Span(len(r.Shape) - columnAxis + xAxis) }
 
+// unroll cuts what each task of a region covers into parts of at most this many patches.
+func (r region) unroll(grid, limit int) (parts []region) {
+	b := budget{r.patchAxes()[grid:], limit, single}
+	at, chunk, ok := b.cut(r.Loop)
+	if !ok {
+		return []region{r}
+	}
+	for _, piece := range r.Split(b.axes[at], chunk) {
+		for _, l := range piece.Unroll(b.axes[:at+1]) {
+			parts = append(parts, region{l, r.height, r.width})
+		}
+	}
+	return parts
+}
+
 // patches returns how many patches the convolution has.
 func (c convolution) patches() int {
 	return c.Count(loop.Span(c.y)) * ceilDiv(c.size(0), outSide) * ceilDiv(c.size(xAxis), outSide)

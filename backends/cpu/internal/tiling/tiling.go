@@ -101,12 +101,19 @@ func (b budget) cut(l *loop.Loop) (at, chunk int, ok bool) {
 }
 
 // evenChunk returns a multiple of granule, at most limit, that cuts size into parts nearly alike.
-// An even number of them, if there are few, comes out even on two cores.
+// It prefers an even number of them, which comes out even on two cores, and no part left over,
+// which would need a kernel of its own.
 func evenChunk(size, limit, granule int) int {
 	granules := ceilDiv(size, granule)
 	parts := ceilDiv(granules, limit/granule)
-	if parts > 1 {
-		parts += parts % 2
+	if parts == 1 {
+		return granules * granule
+	}
+	parts += parts % 2
+	for exact := parts; exact < parts*3/2+1 && size%granule == 0; exact += 2 {
+		if granules%exact == 0 {
+			return size / exact
+		}
 	}
 	return ceilDiv(granules, parts) * granule
 }

@@ -60,7 +60,28 @@ const absent = -1
 type algebra struct {
 	*loop.Loop
 	dtype backends.DType
+	known map[loop.Instr]int
 }
+
+func newAlgebra(shape []int, d backends.DType) algebra {
+	const instructions, accesses = 384, 2 * points // about what a transform takes
+	l := loop.New(shape)
+	l.Code, l.Accesses = make([]loop.Instr, 0, instructions), make([]loop.Access, 0, accesses)
+	return algebra{l, d, make(map[loop.Instr]int, instructions)}
+}
+
+// Add is Loop.Add, for code too long to search.
+func (g algebra) Add(in loop.Instr) int {
+	value, ok := g.known[in]
+	if !ok {
+		value, g.Code = len(g.Code), append(g.Code, in)
+		g.known[in] = value
+	}
+	return value
+}
+
+// Load is Loop.Load, likewise.
+func (g algebra) Load(a loop.Access) int { return g.Add(loop.Load(a.Buffer.DType, g.Use(a))) }
 
 // transform applies m along both axes of a square, of which only height by width elements exist.
 // It calls use with the first rows by columns of the result, a row at a time.

@@ -20,6 +20,8 @@ const (
 	// The points of one task. Fewer patches than the least would not repay reading the other factor.
 	forwardBytes, minForwardPatches = 160 << 10, 16
 	weightBytes, minWeightPatches   = 600 << 10, 40
+
+	minPartials, partialBytesPerPatch = 8, 2 << 10
 )
 
 type winograd struct {
@@ -109,7 +111,7 @@ func (w *winograd) buffer(role loop.Role) *loop.Buffer {
 
 // toPoints returns the loop that transforms a square of elements at each index of a shape.
 func (w *winograd) toPoints(shape []int, m matrix, height, width int, from, to func(i, j int) loop.Access) *loop.Loop {
-	g := algebra{loop.New(shape), w.dtype}
+	g := newAlgebra(shape, w.dtype)
 	g.transform(m, height, width, func(i, j int) int { return g.Load(from(i, j)) },
 		inSide, inSide, func(i, j, value int) { g.Store(value, to(i, j)) })
 	return g.Loop
@@ -130,7 +132,7 @@ func (w *winograd) patchesToPoints(r region, grid, factor int, to spread) *loop.
 // which is the convolution's loop over fewer axes, and does the convolution's late work on each.
 // The results lie along two of the convolution's axes, from first on.
 func (w *winograd) fromPoints(l *loop.Loop, m matrix, from func(i, j int) loop.Access, first, height, width int) *loop.Loop {
-	g := algebra{loop.New(l.Shape), w.dtype}
+	g := newAlgebra(l.Shape, w.dtype)
 	g.transform(m, inSide, inSide, func(i, j int) int { return g.Load(from(i, j)) }, height, width, func(i, j, result int) {
 		access := func(index int) loop.Access { return w.moved(l.Accesses[index], index, first, i, j) }
 		var copyOf func(value int) int
@@ -228,23 +230,32 @@ func (w *winograd) weightGradient() {
 	w.add(w.fromPoints(l, tapsToPoints.transposed(), sums.over(l.Shape, 0), windowAxis, tapSide, tapSide))
 }
 
-// sumInTasks has each task sum over its own patches, and then adds those sums up.
+// sumInTasks has each task sum over its own patches, a chunk at a time, and then adds those sums up.
 func (w *winograd) sumInTasks(limit int, sums spread) {
 	stage, partials := Stage{Cycles: w.cycles}, w.buffer(loop.Temporary)
 	size := points * w.channels * w.columns
 	inner := []int{w.channels * w.columns, w.columns, 0, 1}
-	w.chunks(limit, func(r region, grid, patches int) {
-		private := w.buffer(loop.Private)
-		in, out := spreadIn(private, patches, w.channels), spreadIn(private, patches, w.columns)
+	// A task's sums are costly to store and add up, unless it has many patches or few channels.
+	perTask := max(min(w.patches()/minPartials, size*w.dtype.Size()/partialBytesPerPatch), limit)
+	w.chunks(perTask, func(task region, grid, patches int) {
 		result := loop.Access{Buffer: partials, Offset: partials.Len}
-		for _, stride := range backends.RowMajor(r.Shape[:grid]) {
+		for _, stride := range backends.RowMajor(task.Shape[:grid]) {
 			result.Strides = append(result.Strides, stride*size)
 		}
-		result.Strides, partials.Len = append(result.Strides, inner...), partials.Len+r.Count(loop.Span(grid))*size
-		stage.Tiles = append(stage.Tiles, chain(grid, append(
-			[]kernel.Spec{{Loop: w.patchesToPoints(r, grid, w.image, in)}, {Loop: w.patchesToPoints(r, grid, w.other, out)}},
-			w.panels(w.products(r.Shape[:grid], w.channels, patches, in, [2]int{1, in.row}, out, result))...,
-		)))
+		result.Strides, partials.Len = append(result.Strides, inner...), partials.Len+task.Count(loop.Span(grid))*size
+		private := w.buffer(loop.Private)
+		in, out := spreadIn(private, min(patches, limit), w.channels), spreadIn(private, min(patches, limit), w.columns)
+		var specs []kernel.Spec
+		for i, r := range task.unroll(grid, limit) {
+			products := w.products(r.Shape[:grid], w.channels, r.Count(r.patchAxes()[grid:]), in, [2]int{1, in.row}, out, result)
+			if sink := &products.Sinks[0]; i > 0 {
+				sink.Value = products.Add(loop.Apply(backends.Add, w.dtype, products.Load(result), sink.Value))
+			}
+			specs = append(specs, kernel.Spec{Loop: w.patchesToPoints(r, grid, w.image, in)})
+			specs = append(specs, kernel.Spec{Loop: w.patchesToPoints(r, grid, w.other, out)})
+			specs = append(specs, w.panels(products)...)
+		}
+		stage.Tiles = append(stage.Tiles, chain(grid, specs))
 	})
 	w.stages = append(w.stages, stage)
 
