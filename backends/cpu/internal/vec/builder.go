@@ -3,6 +3,8 @@ package vec
 import (
 	"fmt"
 	"slices"
+
+	"github.com/tapir/tapir/internal/pool"
 )
 
 // A Ptr names a register that holds an address.
@@ -31,17 +33,21 @@ type Builder struct {
 	uniforms  map[uint64]Vec // the constants with equal lanes, found faster
 }
 
+// finished holds builders for their memory, which takes longer to get than a kernel takes to build.
+var finished pool.Pool[Builder]
+
 // NewBuilder starts a kernel whose lanes are float32 or int32 if laneBytes is 4,
 // and float64 or int64 if it is 8. The processor need not support isa.
 func NewBuilder(isa ISA, laneBytes int) *Builder {
 	if isa == None || laneBytes != 4 && laneBytes != 8 {
 		panic(fmt.Sprintf("vec: no builder for instruction set %v with %d-byte lanes", isa, laneBytes))
 	}
-	b := &Builder{
+	b := finished.Get()
+	*b = Builder{
 		isa:       isa,
 		laneBytes: laneBytes,
-		values:    make([]value, 1, 256),
-		body:      make([]instruction, 0, 256),
+		values:    append(b.values[:0], value{}),
+		body:      b.body[:0],
 		constants: map[constant]Vec{},
 		uniforms:  map[uint64]Vec{},
 	}
@@ -58,9 +64,11 @@ func (b *Builder) LaneBytes() int { return b.laneBytes }
 
 // Finish returns position-independent code, followed by its constants, for
 // jit.Load. It fails only if more values are live than a jit.Frame can hold.
+// The builder must not be used again.
 func (b *Builder) Finish() ([]byte, error) {
-	code := slices.Concat(b.prologue, b.body, []instruction{{op: opReturn}})
-	values := slices.Clone(b.values)
+	defer finished.Put(b)
+	b.body = append(slices.Insert(b.body, 0, b.prologue...), instruction{op: opReturn})
+	code, values := b.body, b.values
 	findUses(code, values)
 	findLiveRanges(code, values)
 	out := b.target.newEncoder()
