@@ -8,8 +8,8 @@ func (t *Tape) force(index int) Tensor {
 	if r.drafting != "" && !r.abstract {
 		Fail(r.drafting, []Tensor{t.pending(index)}, "elements cannot be read inside %s: use Where, or read them outside", r.drafting)
 	}
-	if v := &r.values[index]; v.known {
-		return v.Tensor
+	if r.values[index].known {
+		return r.handOut(index)
 	}
 	if r.abstract {
 		Fail("Expand", nil, "an expansion cannot read the elements of its operands")
@@ -32,7 +32,7 @@ func (t *Tape) force(index int) Tensor {
 	if !r.values[index].known {
 		panic(newError("Run", nil, errNoValue, nil))
 	}
-	return r.values[index].Tensor
+	return r.handOut(index)
 }
 
 // demand asks the next evaluation for a value.
@@ -61,7 +61,13 @@ func (r *recording) evaluate(last bool) error {
 	b := &r.binding
 	b.reset()
 	for _, index := range r.demands[:wanted] {
-		b.addOutput(allocate(r.values[index].layout.dense))
+		var x Tensor
+		if v := &r.values[index]; last {
+			x = allocate(v.layout.dense)
+		} else {
+			x, v.loan = r.loans.lend(v.layout.dense)
+		}
+		b.addOutput(x)
 	}
 	if err := state.bind(r, p, last); err != nil {
 		return err

@@ -42,6 +42,7 @@ type recording struct {
 	inputs  []int // the values that are the trace's inputs
 	demands []int // and those that are its outputs
 	binding binding
+	loans   loans
 }
 
 // A value is a tensor on a tape: a constant, a variable's value, or the result of a node.
@@ -49,6 +50,7 @@ type value struct {
 	Tensor    // only a layout, until it is known
 	known     bool
 	variable  *Var // whose value this is; that is only lent, so it is never known
+	loan      int  // the number of its memory among the loans, or 0
 	segment   int32
 	reference int32 // in the trace of that segment
 }
@@ -149,6 +151,7 @@ func (r *recording) reset() {
 	clear(r.uses)
 	clear(r.useOf)
 	r.binding.reset()
+	r.loans.reset()
 	r.values, r.nodes, r.operands, r.sites = r.values[:0], r.nodes[:0], r.operands[:0], r.sites[:0]
 	r.keep, r.uses, r.keys, r.attached = r.keep[:0], r.uses[:0], r.keys[:0], nil
 	r.inPlace, r.dry = false, false

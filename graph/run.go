@@ -82,13 +82,13 @@ func (t *Tape) finish(result Tensor) error {
 		return err
 	}
 	if result.Defined() {
-		t.result = r.values[t.resultIndex].Tensor
+		t.result = r.handOut(t.resultIndex)
 	}
 	if len(r.keep) > 0 {
 		slices.Sort(r.keep)
 		t.kept = make([]kept, len(r.keep))
 		for i, index := range r.keep {
-			t.kept[i] = kept{index, r.values[index].Tensor}
+			t.kept[i] = kept{index, r.handOut(index)}
 		}
 	}
 	return nil

@@ -16,8 +16,9 @@ import (
 // A Mode is a way to run an op.
 type Mode string
 
-// The modes. Gradients need a tape, so the eager backward mode is a pass that reads its results
-// before it differentiates them: forward and backward then run apart, as they do in PyTorch.
+// The modes. Gradients need a tape, so the eager backward mode is a pass that reads a value
+// before it differentiates: forward and backward then run apart, as they do in PyTorch.
+// A pass leaves its results in variables, as a training step does. An eager op returns new tensors.
 const (
 	ForwardEager    Mode = "forward eager"
 	ForwardPlanned  Mode = "forward planned"
@@ -74,10 +75,13 @@ type subject struct {
 	xs      []graph.Tensor
 	places  []int          // of the inputs that are differentiated
 	weights []graph.Tensor // the gradient of each float result
+	homes   []*graph.Var   // of the results and the gradients
+
+	watched, varied []graph.Tensor // scratch space
 }
 
 func timeModes(torch *Torch, s subject, budget time.Duration) (rows []Row, err error) {
-	ys := s.pass(ForwardPlanned)
+	ys := s.prepare(ForwardPlanned)
 	for _, y := range ys {
 		if y.DType().IsFloat() && len(s.places) > 0 {
 			s.weights = append(s.weights, ops.Rand(nil, y.DType(), y.Shape()...))
@@ -95,7 +99,7 @@ func timeModes(torch *Torch, s subject, budget time.Duration) (rows []Row, err e
 		case len(s.weights) == 0:
 			continue
 		default:
-			row.Bytes += bytesOf(s.weights) + bytesOf(s.pass(mode)[len(ys):])
+			row.Bytes += bytesOf(s.weights) + bytesOf(s.prepare(mode)[len(ys):])
 		}
 		row.Tapir = timeCall(call, budget)
 		rows = append(rows, row)
@@ -108,42 +112,62 @@ func timeModes(torch *Torch, s subject, budget time.Duration) (rows []Row, err e
 	return rows, err
 }
 
-// pass runs the case on a tape, and returns its results and, in a backward mode, its gradients.
-func (s *subject) pass(mode Mode) (results []graph.Tensor) {
-	_, err := graph.Run(func(t *graph.Tape) graph.Tensor {
-		xs := make([]graph.Tensor, len(s.xs))
-		for i, x := range s.xs {
-			xs[i] = t.Watch(x)
-		}
-		results = s.Op(xs)
-		if mode == BackwardEager {
-			results[0].At(make([]int, results[0].Rank())...)
-		}
-		if mode != ForwardPlanned {
-			results = append(results, s.gradients(results, xs)...)
-		}
+// prepare makes a variable for each result of a mode, and returns those results.
+func (s *subject) prepare(mode Mode) (results []graph.Tensor) {
+	run(func(t *graph.Tape) {
+		results = s.record(t, mode)
 		for _, y := range results {
 			t.Keep(y)
 		}
-		return graph.Tensor{}
-	}, graph.Training())
-	if err != nil {
-		panic(err)
+	})
+	s.homes = nil
+	for _, y := range results {
+		s.homes = append(s.homes, graph.NewVar(y))
 	}
 	return results
 }
 
-func (s *subject) gradients(ys, xs []graph.Tensor) (grads []graph.Tensor) {
-	varied := make([]graph.Tensor, len(s.places))
-	for i, place := range s.places {
-		varied[i] = xs[place]
+func (s *subject) pass(mode Mode) {
+	run(func(t *graph.Tape) {
+		for i, y := range s.record(t, mode) {
+			t.Assign(s.homes[i], y)
+		}
+	})
+}
+
+func run(f func(t *graph.Tape)) {
+	if _, err := graph.Run(func(t *graph.Tape) graph.Tensor { f(t); return graph.Tensor{} }, graph.Training()); err != nil {
+		panic(err)
+	}
+}
+
+// record returns the case's results on a tape and, in a backward mode, its gradients.
+func (s *subject) record(t *graph.Tape, mode Mode) []graph.Tensor {
+	s.watched = s.watched[:0]
+	for _, x := range s.xs {
+		s.watched = append(s.watched, t.Watch(x))
+	}
+	results := s.Op(s.watched)
+	if mode == BackwardEager {
+		ops.Neg(t.Watch(graph.Scalar(0))).Item()
+	}
+	if mode == ForwardPlanned {
+		return results
+	}
+	return append(results, s.gradients(results)...)
+}
+
+func (s *subject) gradients(ys []graph.Tensor) (grads []graph.Tensor) {
+	s.varied = s.varied[:0]
+	for _, place := range s.places {
+		s.varied = append(s.varied, s.watched[place])
 	}
 	weights := s.weights
 	for _, y := range ys {
 		if !y.DType().IsFloat() {
 			continue
 		}
-		more := autodiff.VJP(y, weights[0], varied...)
+		more := autodiff.VJP(y, weights[0], s.varied...)
 		for i, grad := range grads {
 			more[i] = ops.Add(grad, more[i])
 		}
@@ -158,6 +182,7 @@ const windows = 3
 
 func timeCall(call func(), budget time.Duration) float64 {
 	call()
+	call() // a variable has a spare from its second assignment on
 	var means [windows]float64
 	for i := range means {
 		start, calls := time.Now(), 0
