@@ -14,12 +14,12 @@ type Limits struct {
 }
 
 // uncachedBytes is more than the caches hold.
-const uncachedBytes = 64 << 20
+const uncachedBytes = 256 << 20
 
 // MeasureBandwidth returns the best rate of copying main memory on all cores, counting bytes read and written.
 func MeasureBandwidth() (best float64) {
 	cores := runtime.GOMAXPROCS(0)
-	share := 4 * uncachedBytes / cores
+	share := uncachedBytes / cores
 	// Pages that have never been written are all one page, which would read too fast.
 	from, to := bytes.Repeat([]byte{1}, cores*share), make([]byte, cores*share)
 	for range 8 {
@@ -40,5 +40,5 @@ const reachedShare = 0.85
 // reached reports whether a row runs at the limit of the arithmetic units or of main memory.
 func (l Limits) reached(r Row) bool {
 	peak := l.FLOPS * 4 / float64(r.DType.Size())
-	return r.FLOPs/r.Tapir >= reachedShare*peak || r.Bytes >= uncachedBytes && float64(r.Bytes)/r.Tapir >= reachedShare*l.Bandwidth
+	return r.FLOPs/r.Tapir >= reachedShare*peak || float64(r.Bytes)/r.Tapir >= reachedShare*l.Bandwidth
 }
