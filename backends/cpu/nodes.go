@@ -24,7 +24,11 @@ func (c *compiler) nodeStep(s *fuse.Step) (step, error) {
 	}
 	switch {
 	case s.Node.Op == backends.CheckIndex:
-		return &checkStep{operands[0], int64(s.Node.Attr[0]), int64(s.Node.Attr[1]), s.Index}, nil
+		check := &checkStep{indices: operands[0], low: int64(s.Node.Attr[0]), high: int64(s.Node.Attr[1]), node: s.Index}
+		if len(operands) > 1 {
+			check.suspect = &operands[1]
+		}
+		return check, nil
 	case irregular.Has(s.Node.Op, s.DataType()):
 		k, err := irregular.New(c.isa, s)
 		return &irregularStep{k, operands}, err
@@ -37,11 +41,15 @@ func (o *operand) data(memory [][]byte) []byte { return memory[o.slot][o.resolve
 
 type checkStep struct {
 	indices   operand
+	suspect   *operand // if there is one, a bool that is false where all are in range
 	low, high int64
 	node      int
 }
 
 func (s *checkStep) run(r *run) *backends.Fault {
+	if s.suspect != nil && s.suspect.data(r.memory)[0] == 0 {
+		return nil
+	}
 	for _, index := range kernel.Elements[int64](s.indices.data(r.memory)) {
 		if index < s.low || index >= s.high {
 			return &backends.Fault{Node: s.node, Index: index}

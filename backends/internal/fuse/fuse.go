@@ -48,7 +48,8 @@ type Step struct {
 }
 
 // An Operand is a tensor in memory. A step's results are row-major. A scatter's result is its
-// first operand, which it changes in place, and a CheckIndex has no result.
+// first operand, which it changes in place, and a CheckIndex has no result, but may have
+// a second operand: a bool that is false if it will pass.
 type Operand struct {
 	backends.Type
 	loop.Access

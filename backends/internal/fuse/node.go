@@ -39,6 +39,9 @@ func (f *fuser) node(i int, in []tensor) tensor {
 	switch {
 	case n.Op == backends.CheckIndex:
 		// The indices stay where they are, and whatever reads them from now on follows the check.
+		if n.Len() > maxUnscreened {
+			s.In = append(s.In, f.screen(stored(s.In[0]), n.Attr[0], n.Attr[1]))
+		}
 		f.add(s)
 		f.writer[s.In[0].Buffer] = s
 		return stored(s.In[0])
@@ -54,6 +57,19 @@ func (f *fuser) node(i int, in []tensor) tensor {
 	}
 	f.add(s)
 	return stored(s.Out[0])
+}
+
+// maxUnscreened is the most indices that a CheckIndex looks through without a loop going first.
+const maxUnscreened = 1 << 10
+
+// screen returns a bool that is true if some index lies outside [low, high).
+func (f *fuser) screen(indices tensor, low, high int) Operand {
+	all := backends.Type{DType: backends.Bool, Shape: indices.Shape}
+	bound := func(v int) tensor { return constant(backends.Type{DType: backends.Int64}, backends.Scalar(v)) }
+	outside := f.elementwise(backends.Or, all,
+		f.elementwise(backends.Less, all, indices, bound(low)), f.elementwise(backends.LessEqual, all, bound(high), indices))
+	one := backends.Type{DType: backends.Bool, Shape: slices.Repeat([]int{1}, len(all.Shape))}
+	return f.store(f.reduce(backends.ReduceMax, one, outside))
 }
 
 func rowMajor(types ...backends.Type) []Operand {

@@ -22,8 +22,8 @@ type mapping struct {
 
 const indexOperand = 1
 
-func newMapping(s *fuse.Step, looked, walked int) mapping {
-	m := mapping{looked: looked, walked: walked}
+func newMapping(s *fuse.Step, looked, walked int) *mapping {
+	m := &mapping{looked: looked, walked: walked}
 	m.sheets, m.lookStride = sheetsOf(s, s.In[indexOperand].Shape, looked)
 	across := m.across.strides
 	m.rows = m.across.len >= 8 && across[indexOperand] == 0 && across[looked] == 1 && across[walked] == 1
@@ -31,31 +31,53 @@ func newMapping(s *fuse.Step, looked, walked int) mapping {
 	return m
 }
 
-// A run is where some elements are in the index and in the two operands, and how far apart.
-type run struct {
-	n                              int
-	index                          []int64
-	at, looked, walked             int
-	atStep, lookedStep, walkedStep int
-}
+// A mover moves each element of walked from or to looked[start + i×step + index[i]×stride].
+// Small functions of slices like these compile to far tighter loops than any that took strides for all.
+type mover[T any] func(walked []T, index []int64, looked []T, start, step, stride int)
 
-// each calls do for every run of a sheet.
-func (m *mapping) each(s sheet, args *Args, do func(r run)) {
-	between, within := s.runs(m.wide)
-	r := run{
-		n: within.len, index: kernel.Elements[int64](args.Memory[indexOperand]),
-		atStep: within.strides[indexOperand], lookedStep: within.strides[m.looked], walkedStep: within.strides[m.walked],
-	}
-	r.at, r.looked, r.walked = s.start[indexOperand], s.start[m.looked], s.start[m.walked]
-	for range between.len {
-		do(r)
-		r.at, r.looked, r.walked = r.at+between.strides[indexOperand], r.looked+between.strides[m.looked], r.walked+between.strides[m.walked]
+func take[T any](walked []T, index []int64, looked []T, start, step, stride int) {
+	for i, j := range index[:len(walked)] {
+		walked[i], start = looked[start+int(j)*stride], start+step
 	}
 }
 
-// place returns where element i of a run is in the looked-up operand.
-func (r *run) place(i, lookStride int) int {
-	return r.looked + i*r.lookedStep + int(r.index[r.at+i*r.atStep])*lookStride
+func put[T any](walked []T, index []int64, looked []T, start, step, stride int) {
+	for i, j := range index[:len(walked)] {
+		looked[start+int(j)*stride], start = walked[i], start+step
+	}
+}
+
+func add[T number](walked []T, index []int64, looked []T, start, step, stride int) {
+	for i, j := range index[:len(walked)] {
+		looked[start+int(j)*stride] += walked[i]
+		start += step
+	}
+}
+
+// A rowMover moves a run of n elements that starts at these places, and reports whether it could.
+type rowMover func(args *Args, scratch *Scratch, walked, looked, n int) bool
+
+// move returns the work on one sheet.
+func move[T any](m *mapping, elements mover[T], row rowMover) func(sheet, *Args, *Scratch) {
+	return func(s sheet, args *Args, scratch *Scratch) {
+		index := kernel.Elements[int64](args.Memory[indexOperand])
+		walked, looked := kernel.Elements[T](args.Memory[m.walked]), kernel.Elements[T](args.Memory[m.looked])
+		between, within := s.runs(m.wide)
+		atStep, walkedStep, lookedStep := within.strides[indexOperand], within.strides[m.walked], within.strides[m.looked]
+		at, w, l := s.start[indexOperand], s.start[m.walked], s.start[m.looked]
+		for range between.len {
+			switch {
+			case m.rows && row(args, scratch, w, l+int(index[at])*m.lookStride, within.len):
+			case atStep == 1 && walkedStep == 1:
+				elements(walked[w:][:within.len], index[at:], looked, l, lookedStep, m.lookStride)
+			default:
+				for i := range within.len {
+					elements(walked[w+i*walkedStep:][:1], index[at+i*atStep:], looked, l+i*lookedStep, 0, m.lookStride)
+				}
+			}
+			at, w, l = at+between.strides[indexOperand], w+between.strides[m.walked], l+between.strides[m.looked]
+		}
+	}
 }
 
 func gather[T any](s *fuse.Step) Kernel {
@@ -65,18 +87,10 @@ func gather[T any](s *fuse.Step) Kernel {
 	if m.wide {
 		length, width = max(taskLen/m.across.len, 1), taskLen
 	}
-	return m.kernel(length, width, func(s sheet, args *Args, _ *Scratch) {
-		from, to, stride := kernel.Elements[T](args.Memory[x]), kernel.Elements[T](args.Memory[result]), m.lookStride
-		m.each(s, args, func(r run) {
-			if m.rows {
-				copy(to[r.walked:][:r.n], from[r.place(0, stride):])
-				return
-			}
-			for i := range r.n {
-				to[r.walked+i*r.walkedStep] = from[r.place(i, stride)]
-			}
-		})
-	})
+	return m.kernel(length, width, move(m, take[T], func(args *Args, _ *Scratch, walked, looked, n int) bool {
+		copy(kernel.Elements[T](args.Memory[result])[walked:][:n], kernel.Elements[T](args.Memory[x])[looked:][:n])
+		return true
+	}))
 }
 
 // The scatters work in place: their result already holds their first operand. A task takes whole
@@ -85,49 +99,45 @@ const scattered, scatterResult = 2, 3
 
 func (m *mapping) scatterWidth() int {
 	if m.wide {
-		const least = 64 // a few cache lines
-		return max(taskLen/m.along.len, least, (m.across.len/8+least-1)/least*least)
+		const least = 1024 // so that tasks seldom meet in a cache line
+		return min(max(taskLen/m.along.len, least), m.across.len)
 	}
-	return max(taskLen/m.along.len, 1)
+	return min(max(taskLen/m.along.len, 1), m.across.len)
 }
 
 func scatter[T any](s *fuse.Step) Kernel {
 	m := newMapping(s, scatterResult, scattered)
-	return m.kernel(math.MaxInt, m.scatterWidth(), func(s sheet, args *Args, _ *Scratch) {
-		from, to, stride := kernel.Elements[T](args.Memory[scattered]), kernel.Elements[T](args.Memory[scatterResult]), m.lookStride
-		m.each(s, args, func(r run) {
-			for i := range r.n {
-				to[r.place(i, stride)] = from[r.walked+i*r.walkedStep]
-			}
-		})
-	})
+	return m.kernel(math.MaxInt, m.scatterWidth(), move(m, put[T], func(args *Args, _ *Scratch, walked, looked, n int) bool {
+		copy(kernel.Elements[T](args.Memory[scatterResult])[looked:][:n], kernel.Elements[T](args.Memory[scattered])[walked:][:n])
+		return true
+	}))
 }
 
 func scatterAdd[T number](isa vec.ISA, s *fuse.Step) (Kernel, error) {
 	m := newMapping(s, scatterResult, scattered)
-	width, d := min(m.scatterWidth(), m.across.len), s.Node.DType
-	var addRow *kernel.Kernel
-	if m.rows && isa != vec.None && width <= taskLen {
-		var err error
-		if addRow, err = rowAdder(isa, d, width); err != nil {
-			return Kernel{}, err
+	width, d := m.scatterWidth(), s.Node.DType
+	adders := map[int]*kernel.Kernel{} // by the length of a row
+	for _, n := range []int{width, m.across.len % width} {
+		if m.rows && isa != vec.None && n > 0 {
+			var err error
+			if adders[n], err = rowAdder(isa, d, n); err != nil {
+				return Kernel{}, err
+			}
 		}
 	}
-	return m.kernel(math.MaxInt, width, func(s sheet, args *Args, scratch *Scratch) {
-		from, to, stride := kernel.Elements[T](args.Memory[scattered]), kernel.Elements[T](args.Memory[scatterResult]), m.lookStride
-		m.each(s, args, func(r run) {
-			if addRow != nil && r.n == width {
-				at := r.place(0, stride)
-				_ = to[at:][:width]
-				scratch.slots, scratch.offsets = [...]int{scatterResult, scattered}, [...]int{at * d.Size(), r.walked * d.Size()}
-				addRow.Run(scratch.slots[:], scratch.offsets[:], args.Memory[:], &scratch.Scratch)
-				return
-			}
-			for i := range r.n {
-				to[r.place(i, stride)] += from[r.walked+i*r.walkedStep]
-			}
-		})
-	}), nil
+	whole, last := adders[width], adders[m.across.len%width]
+	return m.kernel(math.MaxInt, width, move(m, add[T], func(args *Args, scratch *Scratch, walked, looked, n int) bool {
+		adder := whole
+		if n != width {
+			adder = last
+		}
+		if adder != nil {
+			_ = kernel.Elements[T](args.Memory[scatterResult])[looked:][:n] // generated code checks nothing
+			scratch.slots, scratch.offsets = [...]int{scatterResult, scattered}, [...]int{looked * d.Size(), walked * d.Size()}
+			adder.Run(scratch.slots[:], scratch.offsets[:], args.Memory[:], &scratch.Scratch)
+		}
+		return adder != nil
+	})), nil
 }
 
 // rowAdder returns the kernel that adds its second row to its first.

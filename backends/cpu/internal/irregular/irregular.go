@@ -26,6 +26,7 @@ type Scratch struct {
 	kernel.Scratch
 	slots, offsets [2]int
 	records        []record
+	totals         [16 * scanWidth * 8]byte
 }
 
 // A Kernel is tasks that can run in any order.
@@ -53,7 +54,7 @@ func Has(op backends.Primitive, d backends.DType) bool {
 func New(isa vec.ISA, s *fuse.Step) (Kernel, error) {
 	op, d := s.Node.Op, s.DataType()
 	if op == backends.Gather || op == backends.Scatter {
-		return [...]func(*fuse.Step) Kernel{1: mover[uint8], 2: mover[uint16], 4: mover[uint32], 8: mover[uint64]}[d.Size()](s), nil
+		return [...]func(*fuse.Step) Kernel{1: moving[uint8], 2: moving[uint16], 4: moving[uint32], 8: moving[uint64]}[d.Size()](s), nil
 	}
 	switch d {
 	case backends.Float32:
@@ -70,7 +71,7 @@ type number interface {
 	float32 | float64 | int32 | int64
 }
 
-func mover[T any](s *fuse.Step) Kernel {
+func moving[T any](s *fuse.Step) Kernel {
 	if s.Node.Op == backends.Gather {
 		return gather[T](s)
 	}

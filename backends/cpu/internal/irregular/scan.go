@@ -8,48 +8,88 @@ import (
 	"github.com/tapir/tapir/backends/internal/fuse"
 )
 
-const maxScanWidth = 256
+// A task scans this many lines side by side, where they lie that way.
+const scanWidth = 64
+
+// A scanner has the inner loops of a scan. They are written out for each operator, since a call or
+// a branch for each element would take longer than the arithmetic.
+type scanner[T, Wide number] struct {
+	identity Wide
+	along    func(to, from []T, at, step int)  // a whole line, which is contiguous in to
+	across   func(to, from []T, totals []Wide) // one element of each line
+}
+
+func sums[T, Wide number]() scanner[T, Wide] {
+	return scanner[T, Wide]{
+		along: func(to, from []T, at, step int) {
+			var total Wide
+			for i := range to {
+				total += Wide(from[at])
+				to[i], at = T(total), at+step
+			}
+		},
+		across: func(to, from []T, totals []Wide) {
+			to, from = to[:len(totals)], from[:len(totals)]
+			for i, total := range totals {
+				total += Wide(from[i])
+				totals[i], to[i] = total, T(total)
+			}
+		},
+	}
+}
+
+func products[T, Wide number]() scanner[T, Wide] {
+	return scanner[T, Wide]{
+		identity: 1,
+		along: func(to, from []T, at, step int) {
+			total := Wide(1)
+			for i := range to {
+				total *= Wide(from[at])
+				to[i], at = T(total), at+step
+			}
+		},
+		across: func(to, from []T, totals []Wide) {
+			to, from = to[:len(totals)], from[:len(totals)]
+			for i, total := range totals {
+				total *= Wide(from[i])
+				totals[i], to[i] = total, T(total)
+			}
+		},
+	}
+}
 
 func scan[T, Wide number](s *fuse.Step) Kernel {
 	const x, result = 0, 1
 	all, _ := sheetsOf(s, s.Node.Shape, -1)
-	wide, product := all.wide(result), s.Node.Op == backends.CumProd
-	width := max(taskLen/all.along.len, 1)
-	if wide {
-		width = maxScanWidth
+	loops := sums[T, Wide]()
+	if s.Node.Op == backends.CumProd {
+		loops = products[T, Wide]()
 	}
-	var identity Wide
-	if product {
-		identity = 1
+	if all.along.strides[result] == 1 { // the result is row-major, so if not, it is contiguous across
+		return all.kernel(math.MaxInt, max(taskLen/all.along.len, 1), func(s sheet, args *Args, _ *Scratch) {
+			from, to := kernel.Elements[T](args.Memory[x]), kernel.Elements[T](args.Memory[result])
+			for line := range s.across.len {
+				at := s.start.plus(line, &s.across.strides)
+				loops.along(to[at[result]:][:s.along.len], from, at[x], s.along.strides[x])
+			}
+		})
 	}
-	combine := func(total Wide, v T) Wide {
-		if product {
-			return total * Wide(v)
-		}
-		return total + Wide(v)
-	}
-	return all.kernel(math.MaxInt, width, func(s sheet, args *Args, _ *Scratch) {
+	return all.kernel(math.MaxInt, scanWidth*min(max(all.across.len/scanWidth/8, 1), 16), func(s sheet, args *Args, scratch *Scratch) {
 		from, to := kernel.Elements[T](args.Memory[x]), kernel.Elements[T](args.Memory[result])
-		between, within := s.runs(wide)
-		fromStep, toStep := within.strides[x], within.strides[result]
-		var totals [maxScanWidth]Wide
-		for run := range between.len {
-			i, j := s.start[x]+run*between.strides[x], s.start[result]+run*between.strides[result]
-			if !wide {
-				total := identity
-				for range within.len {
-					total = combine(total, from[i])
-					to[j], i, j = T(total), i+fromStep, j+toStep
+		totals := kernel.Elements[Wide](scratch.totals[:])[:s.across.len]
+		for line := range totals {
+			totals[line] = loops.identity
+		}
+		for i, j, left := s.start[x], s.start[result], s.along.len; left > 0; left-- {
+			if step := s.across.strides[x]; step == 1 {
+				loops.across(to[j:], from[i:], totals)
+			} else {
+				for line := range totals {
+					to[j+line] = from[i+line*step]
 				}
-				continue
+				loops.across(to[j:], to[j:], totals)
 			}
-			for line := range totals[:within.len] {
-				if run == 0 {
-					totals[line] = identity
-				}
-				totals[line] = combine(totals[line], from[i])
-				to[j], i, j = T(totals[line]), i+fromStep, j+toStep
-			}
+			i, j = i+s.along.strides[x], j+s.along.strides[result]
 		}
 	})
 }

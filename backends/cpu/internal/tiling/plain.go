@@ -134,7 +134,7 @@ func walkCost(l *loop.Loop, across, last, lanes int) float64 {
 			share /= float64(l.Count(l.Axes(true)))
 		}
 		switch stride := a.Strides[last]; {
-		case !a.Strided(last):
+		case !a.Strided(last) || stride == -1 && sink < 0:
 			perVector += share
 		case sink < 0 && across >= 0 && kernel.Transposed(a, across, last):
 			perVector += 5 * float64(lanes) / filled(across)

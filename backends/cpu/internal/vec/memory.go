@@ -15,6 +15,9 @@ func (b *Builder) Gather(a Addr, strideBytes, n int) Vec {
 	if b.count(n) == 1 || strideBytes == b.laneBytes {
 		return b.Load(a, n)
 	}
+	if strideBytes == -b.laneBytes {
+		return b.reverse(b.Load(a.plus((n-1)*strideBytes), n), n)
+	}
 	// Loads and shuffles rival the gather instructions, and suit any stride.
 	even := b.Gather(a, 2*strideBytes, (n+1)/2)
 	odd := b.Gather(a.plus(strideBytes), 2*strideBytes, n/2)

@@ -12,3 +12,16 @@ func (b *Builder) Fold(v Vec, op func(x, y Vec) Vec) Vec {
 	}
 	return v
 }
+
+// reverse returns v with its first n lanes in the opposite order.
+func (b *Builder) reverse(v Vec, n int) Vec {
+	return b.binary(opPermute, b.constLanes(func(lane int) int64 {
+		if lane < n {
+			lane = n - 1 - lane
+		}
+		if b.laneBytes == 4 {
+			return int64(lane)
+		}
+		return int64(2*lane) | int64(2*lane+1)<<32
+	}), v)
+}
