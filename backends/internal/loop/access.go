@@ -127,15 +127,20 @@ func MemoryOrder(shape, axes []int, accesses ...Access) []int {
 		return 0
 	}
 	// The order is only partial, so each axis moves outward past any that it is unordered with.
+	// One that is ordered with none stays beside the axis before it, which it may be joined to.
 	var order []int
-	for _, axis := range axes {
-		at := len(order)
+	for n, axis := range axes {
+		at, ordered := len(order), false
 		for i, other := range slices.Backward(order) {
-			if c := compare(axis, other); c < 0 {
+			c := compare(axis, other)
+			if ordered = ordered || c != 0; c < 0 {
 				at = i
 			} else if c > 0 {
 				break
 			}
+		}
+		if !ordered && n > 0 {
+			at = slices.Index(order, axes[n-1]) + 1
 		}
 		order = slices.Insert(order, at, axis)
 	}

@@ -56,8 +56,10 @@ func (t *Tiler) packFactors(panels []*loop.Loop, lanes int) {
 	t.add(copies...)
 }
 
-// minTransposedLen is the fewest elements that are worth a stage to transpose them.
-const minTransposedLen = 512
+const (
+	minTransposedLen = 512 // the fewest elements that are worth a stage to transpose them
+	manyReads        = 16  // of each element, after which any copy has paid
+)
 
 // packCrossing transposes, in a stage of its own, each load that runs across the last axis of a
 // loop which reduces or which reads it many times. Such a loop would gather it lane by lane.
@@ -69,9 +71,12 @@ func (t *Tiler) packCrossing(l *loop.Loop, lanes int) *loop.Loop {
 			continue
 		}
 		a := l.Accesses[in.Access]
-		across, distinct := slices.Index(a.Strides, 1), a.Distinct(l.Shape)
-		if a.Strided(last) && across >= 0 && distinct >= minTransposedLen && distinct <= a.Buffer.Len &&
-			(distinct < l.Len() || slices.Contains(l.Reduced, true)) && a.Strides[last] >= lanes/2 {
+		distinct := a.Distinct(l.Shape)
+		if !a.Strided(last) || distinct > a.Buffer.Len || l.Len() < minTransposedLen {
+			continue
+		}
+		transposes := slices.Contains(a.Strides, 1) && a.Strides[last] >= lanes/2 && distinct >= minTransposedLen
+		if distinct*manyReads <= l.Len() || transposes && (distinct < l.Len() || slices.Contains(l.Reduced, true)) {
 			packed, value := t.pack(l, i, 1, &copies)
 			packed.Code[i], l = packed.Code[value], packed
 		}
