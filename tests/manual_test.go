@@ -15,8 +15,8 @@ func TestTheManualsQuoteTheExamples(t *testing.T) {
 		require.NoError(t, err)
 		return strings.Join(strings.Fields(string(text)), " ")
 	}
-	for page, pkg := range map[string]string{"derivatives": "autodiff", "optimizers": "optim"} {
-		blocks := regexp.MustCompile("```go (.*?) ```").FindAllStringSubmatch(read("../docs/"+page+".md"), -1)
+	for page, pkg := range map[string]string{"README": "tests", "docs/derivatives": "autodiff", "docs/optimizers": "optim"} {
+		blocks := regexp.MustCompile("```go (.*?) ```").FindAllStringSubmatch(read("../"+page+".md"), -1)
 		require.NotEmpty(t, blocks)
 		for _, block := range blocks {
 			require.Contains(t, read("../"+pkg+"/example_test.go"), block[1])

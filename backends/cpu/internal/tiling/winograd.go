@@ -6,7 +6,6 @@ import (
 	"github.com/tapir/tapir/backends"
 	"github.com/tapir/tapir/backends/cpu/internal/kernel"
 	"github.com/tapir/tapir/backends/internal/loop"
-	"github.com/tapir/tapir/internal/align"
 )
 
 // A 3×3 convolution takes a quarter of the multiplications by Winograd's method. Patches of pixels
@@ -75,34 +74,6 @@ func (w *winograd) channelsLast(factor, channels, margin int) {
 		strides[axis] = to.Strides[i]
 	}
 	w.Accesses[factor] = to.With(strides)
-}
-
-// A spread is rows of elements, for each of the points.
-type spread struct {
-	loop.Access     // of the first row, with no strides
-	plane, row  int // how far apart points and rows are
-}
-
-// spreadIn makes room at the end of a buffer. The points lie an odd number of cache lines apart,
-// so that they do not compete for the same sets.
-func spreadIn(b *loop.Buffer, rows, width int) spread {
-	line := align.Line / b.DType.Size()
-	s := spread{loop.Access{Buffer: b, Offset: b.Len}, (ceilDiv(rows*width, line) | 1) * line, width}
-	b.Len += points * s.plane
-	return s
-}
-
-// over returns the accesses of the points in a loop whose last axis runs along a row, and whose
-// axes from first up to that one count rows.
-func (s spread) over(shape []int, first int) func(i, j int) loop.Access {
-	strides := make([]int, len(shape))
-	for axis, stride := range backends.RowMajor(shape[first : len(shape)-1]) {
-		strides[first+axis] = stride * s.row
-	}
-	strides[len(shape)-1] = 1
-	return func(i, j int) loop.Access {
-		return loop.Access{Buffer: s.Buffer, Offset: s.Offset + (i*inSide+j)*s.plane, Strides: strides}
-	}
 }
 
 func (w *winograd) buffer(role loop.Role) *loop.Buffer {
@@ -217,68 +188,6 @@ func (w *winograd) forward() {
 		)))
 	})
 	w.stages = append(w.stages, stage)
-}
-
-func (w *winograd) weightGradient() {
-	sums := spreadIn(w.buffer(loop.Temporary), w.channels, w.columns)
-	if limit := weightBytes / w.patchBytes(); limit >= minWeightPatches && w.patches() >= 4*limit {
-		w.sumInTasks(limit, sums)
-	} else {
-		w.sumInStages(sums)
-	}
-	l := w.Reorder([]int{w.y + channelAxis, w.y + columnAxis})
-	w.add(w.fromPoints(l, tapsToPoints.transposed(), sums.over(l.Shape, 0), windowAxis, tapSide, tapSide))
-}
-
-// sumInTasks has each task sum over its own patches, a chunk at a time, and then adds those sums up.
-func (w *winograd) sumInTasks(limit int, sums spread) {
-	stage, partials := Stage{Cycles: w.cycles}, w.buffer(loop.Temporary)
-	size := points * w.channels * w.columns
-	inner := []int{w.channels * w.columns, w.columns, 0, 1}
-	// A task's sums are costly to store and add up, unless it has many patches or few channels.
-	perTask := max(min(w.patches()/minPartials, size*w.dtype.Size()/partialBytesPerPatch), limit)
-	w.chunks(perTask, func(task region, grid, patches int) {
-		result := loop.Access{Buffer: partials, Offset: partials.Len}
-		for _, stride := range backends.RowMajor(task.Shape[:grid]) {
-			result.Strides = append(result.Strides, stride*size)
-		}
-		result.Strides, partials.Len = append(result.Strides, inner...), partials.Len+task.Count(loop.Span(grid))*size
-		private := w.buffer(loop.Private)
-		in, out := spreadIn(private, min(patches, limit), w.channels), spreadIn(private, min(patches, limit), w.columns)
-		var specs []kernel.Spec
-		for i, r := range task.unroll(grid, limit) {
-			products := w.products(r.Shape[:grid], w.channels, r.Count(r.patchAxes()[grid:]), in, [2]int{1, in.row}, out, result)
-			if sink := &products.Sinks[0]; i > 0 {
-				sink.Value = products.Add(loop.Apply(backends.Add, w.dtype, products.Load(result), sink.Value))
-			}
-			specs = append(specs, kernel.Spec{Loop: w.patchesToPoints(r, grid, w.image, in)})
-			specs = append(specs, kernel.Spec{Loop: w.patchesToPoints(r, grid, w.other, out)})
-			specs = append(specs, w.panels(products)...)
-		}
-		stage.Tiles = append(stage.Tiles, chain(grid, specs))
-	})
-	w.stages = append(w.stages, stage)
-
-	total := loop.New([]int{partials.Len / size, points, w.channels * w.columns})
-	total.Reduced[0] = true
-	sum := total.Add(loop.Apply(backends.ReduceSum, w.dtype, total.Load(loop.Access{Buffer: partials, Strides: []int{size, inner[0], 1}})))
-	total.Sinks = []loop.Sink{{Value: sum, Access: total.Use(sums.With([]int{0, sums.plane, 1})), Late: true}}
-	w.add(total)
-}
-
-// sumInStages transforms all the patches first. It suits many channels, whose sums are large.
-func (w *winograd) sumInStages(sums spread) {
-	buffer := w.buffer(loop.Temporary)
-	in, out := spreadIn(buffer, w.patches(), w.channels), spreadIn(buffer, w.patches(), w.columns)
-	var transforms []*loop.Loop
-	nextIn, nextOut := in, out
-	for _, r := range w.regions() {
-		transforms = append(transforms, w.patchesToPoints(r, 0, w.image, nextIn), w.patchesToPoints(r, 0, w.other, nextOut))
-		nextIn.Offset += r.Count(r.patchAxes()) * in.row
-		nextOut.Offset += r.Count(r.patchAxes()) * out.row
-	}
-	w.add(transforms...)
-	w.add(w.products(nil, w.channels, w.patches(), in, [2]int{1, in.row}, out, sums.With([]int{sums.plane, sums.row, 0, 1})))
 }
 
 // chain returns the tile whose tasks run these kernels in turn. The first reads the image.
