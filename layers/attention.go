@@ -65,10 +65,10 @@ func (a *MultiHeadAttention) NewCache(batch, capacity int) *Cache {
 // [batch n width]. The mask is that of [ops.Mask], for shape [batch heads m n], or the zero Tensor.
 func (a *MultiHeadAttention) Attend(t *graph.Tape, query, key, value, mask graph.Tensor) graph.Tensor {
 	weight := t.Read(a.InProjWeight)
-	weights := appendSlices(make([]graph.Tensor, 0, 3), ops.Reshape(weight, 3, -1, weight.Dim(-1)), 0)
+	weights := ops.Unbind(ops.Reshape(weight, 3, -1, weight.Dim(-1)), 0)
 	biases := make([]graph.Tensor, 3)
 	if a.InProjBias != nil {
-		biases = appendSlices(biases[:0], ops.Reshape(t.Read(a.InProjBias), 3, -1), 0)
+		biases = ops.Unbind(ops.Reshape(t.Read(a.InProjBias), 3, -1), 0)
 	}
 	heads := [...]graph.Tensor{query, key, value}
 	for i, x := range heads {
@@ -88,7 +88,7 @@ func (s *AttentionSettings) splitHeads(x graph.Tensor, parts int) graph.Tensor {
 
 // attendToSelf takes queries, keys and values side by side. With a cache, it makes its own mask.
 func (s *AttentionSettings) attendToSelf(t *graph.Tape, projected, mask graph.Tensor, cache *Cache) graph.Tensor {
-	parts := appendSlices(make([]graph.Tensor, 0, 3), s.splitHeads(projected, 3), 0)
+	parts := ops.Unbind(s.splitHeads(projected, 3), 0)
 	query, key, value := parts[0], parts[1], parts[2]
 	if cache != nil {
 		if !s.Causal {

@@ -29,7 +29,7 @@ func (p *Parallel) Forward(t *graph.Tape, x graph.Tensor) graph.Tensor {
 	if n := x.Dim(p.InputAxis); n != len(p.Layers) {
 		graph.Fail("Parallel", []graph.Tensor{x}, "axis %d has %d slices, for %d layers", p.InputAxis, n, len(p.Layers))
 	}
-	pieces := appendSlices(make([]graph.Tensor, 0, 16), x, p.InputAxis)
+	pieces := ops.Unbind(x, p.InputAxis)
 	for i, l := range p.Layers {
 		pieces[i] = l.Forward(t, pieces[i])
 	}

@@ -138,8 +138,8 @@ func (r *Recurrent) Run(t *graph.Tape, x graph.Tensor, first State, lengths []in
 			x = ops.Dropout(t, x, r.Dropout)
 		}
 	}
-	if last.Hidden = stackOp.Apply([]int{0}, hiddens...); r.cell == recurrence.LSTM {
-		last.Cell = stackOp.Apply([]int{0}, cells...)
+	if last.Hidden = ops.Stack(0, hiddens...); r.cell == recurrence.LSTM {
+		last.Cell = ops.Stack(0, cells...)
 	}
 	return ops.Transpose(zeroInactive(x, active), 0, 1), last
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/tapir/tapir/graph"
 )
 
-var concatOp, tileOp *graph.Op
+var concatOp, stackOp, tileOp *graph.Op
 
 // Concat joins tensors along an axis. Their other axes must agree; their types are promoted.
 func Concat(axis int, xs ...graph.Tensor) graph.Tensor {
@@ -35,17 +35,7 @@ func Stack(axis int, xs ...graph.Tensor) graph.Tensor {
 	if len(xs) == 0 {
 		graph.Fail("Stack", nil, "there is nothing to join")
 	}
-	if _, err := resolveAxis(axis, xs[0].Rank()+1); err != nil {
-		graph.Fail("Stack", xs[:1], "%w", err)
-	}
-	pieces := make([]graph.Tensor, 0, 7)
-	for _, x := range xs {
-		if !x.SameShape(xs[0]) {
-			graph.Fail("Stack", []graph.Tensor{xs[0], x}, "the shapes differ")
-		}
-		pieces = append(pieces, Unsqueeze(x, axis))
-	}
-	return Concat(axis, pieces...)
+	return stackOp.Apply([]int{axis}, xs...)
 }
 
 // Tile repeats x this many times along each of its last axes. Given more counts than x has axes,
@@ -57,6 +47,7 @@ func init() {
 		axis, start := n.Attr()[0], n.Attr()[1+i]
 		return Slice(dy, axis, start, start+n.In(i).Dim(axis))
 	})
+	stackOp = composite("Stack", stack, nil)
 	tileOp = composite("Tile", tile, nil)
 }
 
@@ -71,6 +62,18 @@ func joinedType(attr []int, in []graph.Type) (graph.Type, error) {
 		t.Shape[joined] += piece.Shape[joined]
 	}
 	return t, nil
+}
+
+func stack(attr []int, in []graph.Tensor) graph.Tensor {
+	axis := must(resolveAxis(attr[0], in[0].Rank()+1))
+	pieces := make([]graph.Tensor, len(in))
+	for i, x := range in {
+		if !x.SameShape(in[0]) {
+			refuse("the shapes differ: %v and %v", in[0].Shape(), x.Shape())
+		}
+		pieces[i] = Unsqueeze(x, axis)
+	}
+	return Concat(axis, pieces...)
 }
 
 func tile(counts []int, in []graph.Tensor) graph.Tensor {

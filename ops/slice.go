@@ -46,51 +46,6 @@ func Select(x graph.Tensor, axis, i int) graph.Tensor {
 	return Reshape(Slice(x, axis, i, i+1), slices.Delete(appendShape(make([]int, 0, 8), x), axis, axis+1)...)
 }
 
-// Split cuts x along an axis into pieces of these sizes, without copying. Given one size, it cuts
-// as many pieces as it takes, and the last may be shorter.
-func Split(x graph.Tensor, axis int, sizes ...int) []graph.Tensor {
-	axis = axisOf("Split", x, axis)
-	length := x.Dim(axis)
-	if len(sizes) == 1 && sizes[0] > 0 {
-		size := sizes[0]
-		if sizes = slices.Repeat([]int{size}, length/size); length%size != 0 || length == 0 {
-			sizes = append(sizes, length%size)
-		}
-	}
-	pieces, start := make([]graph.Tensor, 0, len(sizes)), 0
-	for _, size := range sizes {
-		if size < 0 || size > length-start {
-			break
-		}
-		pieces, start = append(pieces, Slice(x, axis, start, start+size)), start+size
-	}
-	if len(pieces) != len(sizes) || start != length {
-		graph.Fail("Split", []graph.Tensor{x}, "sizes %v do not make up the %d elements of axis %d", slices.Clone(sizes), length, axis)
-	}
-	return pieces
-}
-
-// Chunk cuts x along an axis into at most count pieces of one size, but for a shorter last one.
-func Chunk(x graph.Tensor, axis, count int) []graph.Tensor {
-	if count < 1 {
-		graph.Fail("Chunk", []graph.Tensor{x}, "the count %d is not positive", count)
-	}
-	length := x.Dim(axisOf("Chunk", x, axis))
-	if length == 0 {
-		return slices.Repeat([]graph.Tensor{x}, count)
-	}
-	return Split(x, axis, (length-1)/count+1)
-}
-
-// Unbind returns the result of [Select] for each place along an axis.
-func Unbind(x graph.Tensor, axis int) []graph.Tensor {
-	pieces := make([]graph.Tensor, x.Dim(axisOf("Unbind", x, axis)))
-	for i := range pieces {
-		pieces[i] = Select(x, axis, i)
-	}
-	return pieces
-}
-
 func init() {
 	resizedType := func(attr []int, in []graph.Type) (graph.Type, error) {
 		in[0].Shape[attr[0]] = attr[1]
