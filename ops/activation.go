@@ -7,15 +7,15 @@ import (
 )
 
 var (
-	reluOp, leakyReLUOp, preluOp, eluOp, seluOp, hardSigmoidOp, hardSwishOp             *graph.Op
-	sigmoidOp, logSigmoidOp, softplusOp, softsignOp, geluOp, geluTanhOp, siluOp, mishOp *graph.Op
+	reluOp, relu6Op, leakyReLUOp, preluOp, eluOp, seluOp, hardTanhOp, hardSigmoidOp, hardSwishOp *graph.Op
+	sigmoidOp, logSigmoidOp, softplusOp, softsignOp, geluOp, geluTanhOp, siluOp, mishOp          *graph.Op
 )
 
 // ReLU returns x where it is positive, and 0 elsewhere. Its slope at zero is 0.
 func ReLU(x graph.Tensor) graph.Tensor { return reluOp.Apply(nil, x) }
 
 // ReLU6 returns x clamped to [0, 6].
-func ReLU6(x graph.Tensor) graph.Tensor { return Clamp(x, 0, 6) }
+func ReLU6(x graph.Tensor) graph.Tensor { return relu6Op.Apply(nil, x) }
 
 // LeakyReLU returns x where it is positive, and slope × x elsewhere. PyTorch's default slope is 0.01.
 func LeakyReLU(x graph.Tensor, slope float64) graph.Tensor {
@@ -35,7 +35,7 @@ func ELU(x graph.Tensor, alpha float64) graph.Tensor {
 func SELU(x graph.Tensor) graph.Tensor { return seluOp.Apply(nil, asFloat(x)) }
 
 // HardTanh returns x clamped to [-1, 1].
-func HardTanh(x graph.Tensor) graph.Tensor { return Clamp(x, -1, 1) }
+func HardTanh(x graph.Tensor) graph.Tensor { return hardTanhOp.Apply(nil, x) }
 
 // HardSigmoid returns ReLU6(x + 3) / 6.
 func HardSigmoid(x graph.Tensor) graph.Tensor { return hardSigmoidOp.Apply(nil, asFloat(x)) }
@@ -68,6 +68,8 @@ func SiLU(x graph.Tensor) graph.Tensor { return siluOp.Apply(nil, asFloat(x)) }
 func Mish(x graph.Tensor) graph.Tensor { return mishOp.Apply(nil, asFloat(x)) }
 
 func init() {
+	relu6Op = function("ReLU6", func(x graph.Tensor) graph.Tensor { return Clamp(x, 0, 6) }, nil)
+	hardTanhOp = function("HardTanh", func(x graph.Tensor) graph.Tensor { return Clamp(x, -1, 1) }, nil)
 	reluOp = function("ReLU",
 		func(x graph.Tensor) graph.Tensor {
 			domain(numeric).require(x)

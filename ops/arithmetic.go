@@ -5,7 +5,7 @@ import (
 	"github.com/tapir/tapir/graph"
 )
 
-var addOp, subOp, mulOp, divOp, powOp, cubeOp, maximumOp, minimumOp, negOp, absOp, signOp *graph.Op
+var addOp, subOp, mulOp, divOp, powOp, squareOp, cubeOp, maximumOp, minimumOp, negOp, absOp, signOp *graph.Op
 
 // Add returns a + b.
 func Add[A, B Operand](a A, b B) graph.Tensor { return binary(addOp, operandOf(a), operandOf(b)) }
@@ -14,10 +14,25 @@ func Add[A, B Operand](a A, b B) graph.Tensor { return binary(addOp, operandOf(a
 func Sub[A, B Operand](a A, b B) graph.Tensor { return binary(subOp, operandOf(a), operandOf(b)) }
 
 // Mul returns a × b, element by element.
-func Mul[A, B Operand](a A, b B) graph.Tensor { return binary(mulOp, operandOf(a), operandOf(b)) }
+func Mul[A, B Operand](a A, b B) graph.Tensor {
+	x, y := operandOf(a), operandOf(b)
+	return scaling(mulOp, resultType(x, y), x, y)
+}
 
 // Div returns a / b. Integers give floats.
-func Div[A, B Operand](a A, b B) graph.Tensor { return floatBinary(divOp, operandOf(a), operandOf(b)) }
+func Div[A, B Operand](a A, b B) graph.Tensor {
+	x, y := operandOf(a), operandOf(b)
+	return scaling(divOp, floating(resultType(x, y)), x, y)
+}
+
+// scaling applies op for a result of type d. It never rounds a number to 16 bits, where a factor
+// such as 65536 would be infinite.
+func scaling(op *graph.Op, d graph.DType, a, b operand) graph.Tensor {
+	if (d == graph.Float16 || d == graph.BFloat16) && min(a.weight, b.weight) == 0 {
+		return Cast(op.Apply(nil, a.as(graph.Float32), b.as(graph.Float32)), d)
+	}
+	return op.Apply(nil, a.as(d), b.as(d))
+}
 
 // Pow returns a to the power b.
 func Pow[A, B Operand](a A, b B) graph.Tensor {
@@ -44,7 +59,7 @@ func Pow[A, B Operand](a A, b B) graph.Tensor {
 }
 
 // Square returns x × x.
-func Square(x graph.Tensor) graph.Tensor { return Mul(x, x) }
+func Square(x graph.Tensor) graph.Tensor { return squareOp.Apply(nil, x) }
 
 // Maximum returns the larger of a and b, or NaN if either is. Equal ones share the gradient.
 func Maximum[A, B Operand](a A, b B) graph.Tensor {
@@ -83,6 +98,15 @@ func init() {
 		return Mul(Neg(dy), Div(n.Out(0), n.In(1)))
 	})
 	powOp = elementwise("Pow", backends.Pow, numeric, powGrad)
+	squareOp = function("Square", func(x graph.Tensor) graph.Tensor {
+		if x.DType() == graph.Bool {
+			return counting(x)
+		}
+		return Mul(x, x)
+	}, slope(func(x, _, dy graph.Tensor) graph.Tensor {
+		half := Mul(dy, x)
+		return Add(half, half)
+	}))
 	cubeOp = sloped("Cube",
 		func(x graph.Tensor) graph.Tensor { return Mul(Square(x), x) },
 		func(x graph.Tensor) graph.Tensor { return Mul(3, Square(x)) })
@@ -95,7 +119,7 @@ func init() {
 	negOp = elementwise("Neg", backends.Neg, numeric, slope(func(_, _, dy graph.Tensor) graph.Tensor { return Neg(dy) }))
 	absOp = elementwise("Abs", backends.Abs, numeric, slope(func(x, _, dy graph.Tensor) graph.Tensor { return Mul(dy, Sign(x)) }))
 	signOp = function("Sign", func(x graph.Tensor) graph.Tensor {
-		return Where(Greater(x, 0), number(1, x), Where(Less(x, 0), -1, number(0, x)))
+		return Cast(Where(Greater(x, 0), number(1, x), Where(Less(x, 0), -1, number(0, x))), x.DType())
 	}, flat)
 }
 
@@ -106,7 +130,7 @@ func flat(_ graph.Node, _ int, dy graph.Tensor) graph.Tensor { return ZerosLike(
 func powGrad(n graph.Node, i int, dy graph.Tensor) graph.Tensor {
 	a, b := n.In(0), n.In(1)
 	if i == 0 {
-		constant := And(Equal(b, 0), Equal(a, 0))
+		constant := And(Equal(b, 0), Not(IsFinite(Reciprocal(a))))
 		return Mul(dy, Mul(b, Pow(Where(constant, 1, a), Sub(b, 1))))
 	}
 	return Mul(dy, Mul(n.Out(0), Log(Where(And(Equal(a, 0), GreaterEqual(b, 0)), 1, a))))

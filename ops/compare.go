@@ -8,7 +8,10 @@ import (
 	"github.com/tapir/tapir/graph"
 )
 
-var equalOp, notEqualOp, lessOp, lessEqualOp, notOp, andOp, orOp, whereOp, isInfOp, isFiniteOp *graph.Op
+var (
+	equalOp, notEqualOp, lessOp, lessEqualOp, greaterOp, greaterEqualOp *graph.Op
+	notOp, andOp, orOp, xorOp, whereOp, isNaNOp, isInfOp, isFiniteOp    *graph.Op
+)
 
 // Equal returns a == b, as bools.
 func Equal[A, B Operand](a A, b B) graph.Tensor { return binary(equalOp, operandOf(a), operandOf(b)) }
@@ -27,13 +30,17 @@ func LessEqual[A, B Operand](a A, b B) graph.Tensor {
 }
 
 // Greater returns a > b, as bools.
-func Greater[A, B Operand](a A, b B) graph.Tensor { return Less(b, a) }
+func Greater[A, B Operand](a A, b B) graph.Tensor {
+	return binary(greaterOp, operandOf(a), operandOf(b))
+}
 
 // GreaterEqual returns a >= b, as bools.
-func GreaterEqual[A, B Operand](a A, b B) graph.Tensor { return LessEqual(b, a) }
+func GreaterEqual[A, B Operand](a A, b B) graph.Tensor {
+	return binary(greaterEqualOp, operandOf(a), operandOf(b))
+}
 
 // IsNaN returns true where x is NaN.
-func IsNaN(x graph.Tensor) graph.Tensor { return NotEqual(x, x) }
+func IsNaN(x graph.Tensor) graph.Tensor { return isNaNOp.Apply(nil, x) }
 
 // IsInf returns true where x is infinite, of either sign.
 func IsInf(x graph.Tensor) graph.Tensor { return isInfOp.Apply(nil, asFloat(x)) }
@@ -55,7 +62,9 @@ func Or(a, b graph.Tensor) graph.Tensor {
 }
 
 // Xor returns true where just one of a and b is false or zero.
-func Xor(a, b graph.Tensor) graph.Tensor { return NotEqual(Cast(a, graph.Bool), Cast(b, graph.Bool)) }
+func Xor(a, b graph.Tensor) graph.Tensor {
+	return xorOp.Apply(nil, Cast(a, graph.Bool), Cast(b, graph.Bool))
+}
 
 // Where returns a where the bool tensor condition is true, and b where it is false.
 func Where[A, B Operand](condition graph.Tensor, a A, b B) graph.Tensor {
@@ -74,7 +83,11 @@ func init() {
 	equalOp = comparison("Equal", backends.Equal)
 	lessOp = comparison("Less", backends.Less)
 	lessEqualOp = comparison("LessEqual", backends.LessEqual)
-	notEqualOp = composite("NotEqual", func(_ []int, in []graph.Tensor) graph.Tensor { return Not(Equal(in[0], in[1])) }, nil)
+	greaterOp = operator("Greater", func(a, b graph.Tensor) graph.Tensor { return Less(b, a) })
+	greaterEqualOp = operator("GreaterEqual", func(a, b graph.Tensor) graph.Tensor { return LessEqual(b, a) })
+	notEqualOp = operator("NotEqual", func(a, b graph.Tensor) graph.Tensor { return Not(Equal(a, b)) })
+	xorOp = operator("Xor", NotEqual)
+	isNaNOp = function("IsNaN", func(x graph.Tensor) graph.Tensor { return NotEqual(x, x) }, nil)
 	isInfOp = function("IsInf", func(x graph.Tensor) graph.Tensor { return Equal(Abs(x), math.Inf(1)) }, nil)
 	isFiniteOp = function("IsFinite", func(x graph.Tensor) graph.Tensor { return Less(Abs(x), math.Inf(1)) }, nil)
 	notOp = elementwise("Not", backends.Not, bools, nil)

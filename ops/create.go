@@ -12,17 +12,21 @@ var fillOp, iotaOp, detachOp, arangeOp, linspaceOp, eyeOp, oneHotOp *graph.Op
 
 // Full returns a tensor whose elements are all v.
 func Full[T graph.Element](d graph.DType, v T, shape ...int) graph.Tensor {
+	return full("Full", d, operandOf(v), shape)
+}
+
+func full(op string, d graph.DType, v operand, shape []int) graph.Tensor {
 	if !d.Valid() || slices.ContainsFunc(shape, func(size int) bool { return size < 0 }) {
-		graph.Fail("Full", nil, "there is no tensor of type %v and shape %v", d, slices.Clone(shape))
+		graph.Fail(op, nil, "there is no tensor of type %v and shape %v", d, slices.Clone(shape))
 	}
-	return Expand(operandOf(v).within("Full", d), shape...)
+	return Expand(v.within(op, d), shape...)
 }
 
 // Zeros returns a tensor of zeros.
-func Zeros(d graph.DType, shape ...int) graph.Tensor { return Full(d, 0, shape...) }
+func Zeros(d graph.DType, shape ...int) graph.Tensor { return full("Zeros", d, operandOf(0), shape) }
 
 // Ones returns a tensor of ones.
-func Ones(d graph.DType, shape ...int) graph.Tensor { return Full(d, 1, shape...) }
+func Ones(d graph.DType, shape ...int) graph.Tensor { return full("Ones", d, operandOf(1), shape) }
 
 // FullLike returns a tensor of the type and shape of x, on its tape, whose elements are all v.
 func FullLike[T graph.Element](x graph.Tensor, v T) graph.Tensor {

@@ -24,6 +24,7 @@ func Uniform(t *graph.Tape, d graph.DType, low, high float64, shape ...int) grap
 
 // Randn is [Rand] for the standard normal distribution.
 func Randn(t *graph.Tape, d graph.DType, shape ...int) graph.Tensor {
+	requireFloat("Randn", d)
 	return Normal(t, d, 0, 1, shape...)
 }
 

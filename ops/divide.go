@@ -7,10 +7,10 @@ import (
 	"github.com/tapir/tapir/graph"
 )
 
-var floorDivOp, truncDivOp, remainderOp, fmodOp, checkedDivOp, remOp, checkDivisorOp *graph.Op
+var reciprocalOp, floorDivOp, truncDivOp, remainderOp, fmodOp, checkedDivOp, remOp, checkDivisorOp *graph.Op
 
 // Reciprocal returns 1 / x.
-func Reciprocal(x graph.Tensor) graph.Tensor { return Div(1, x) }
+func Reciprocal(x graph.Tensor) graph.Tensor { return reciprocalOp.Apply(nil, x) }
 
 // CheckedDiv is [Div], but gives NaN, and NaN gradients, where b is zero.
 func CheckedDiv[A, B Operand](a A, b B) graph.Tensor {
@@ -36,6 +36,7 @@ func Remainder[A, B Operand](a A, b B) graph.Tensor {
 func Fmod[A, B Operand](a A, b B) graph.Tensor { return binary(fmodOp, operandOf(a), operandOf(b)) }
 
 func init() {
+	reciprocalOp = function("Reciprocal", func(x graph.Tensor) graph.Tensor { return Div(1, x) }, nil)
 	checkedDivOp = composite("CheckedDiv",
 		func(_ []int, in []graph.Tensor) graph.Tensor {
 			return Div(in[0], Where(Equal(in[1], 0), math.NaN(), in[1]))

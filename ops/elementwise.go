@@ -68,6 +68,14 @@ func function(name string, f func(x graph.Tensor) graph.Tensor, grad gradRule) *
 	return composite(name, func(_ []int, in []graph.Tensor) graph.Tensor { return f(in[0]) }, grad)
 }
 
+// operator registers a composite of two operands that broadcast together.
+func operator(name string, f func(a, b graph.Tensor) graph.Tensor) *graph.Op {
+	return composite(name, func(_ []int, in []graph.Tensor) graph.Tensor {
+		must(broadcast(graph.Type{Shape: in[0].Shape()}, graph.Type{Shape: in[1].Shape()})) // for sizes in the caller's order
+		return f(in[0], in[1])
+	}, nil)
+}
+
 // precise registers a composite of floats of one type that computes in float32 or wider.
 func precise(name string, expand expansion, grad gradRule) *graph.Op {
 	return composite(name, func(attr []int, in []graph.Tensor) graph.Tensor {

@@ -40,6 +40,12 @@ func TestTensorOpErrors(t *testing.T) {
 		{"MaskedFill", "-Inf is out of the range of int64", func() { ops.MaskedFill(ints(1), mask, math.Inf(-1)) }},
 		{"MaskedSelect", "do not broadcast", func() { ops.MaskedSelect(floats(1, 2), mask) }},
 		{"MaskedScatter", "more than the 3 elements", func() { ops.MaskedScatter(m, mask, v) }},
+		{"Greater", "sizes 3 and 2 differ", func() { ops.Greater(v, floats(1, 2)) }},
+		{"GreaterEqual", "sizes 3 and 2 differ", func() { ops.GreaterEqual(v, floats(1, 2)) }},
+		{"Xor", "do not broadcast", func() { ops.Xor(v, floats(1, 2)) }},
+		{"Zeros", "no tensor of type", func() { ops.Zeros(f32, -1) }},
+		{"Ones", "no tensor of type", func() { ops.Ones(f32, -1) }},
+		{"HardTanh", "out of the range of uint8", func() { ops.HardTanh(ops.Ones(graph.Uint8)) }},
 		{"Squeeze", "axis 2 is out of range", func() { ops.Squeeze(m, 2) }},
 		{"Stack", "the shapes differ", func() { ops.Stack(0, v, m) }},
 		{"Stack", "axis 2 is out of range", func() { ops.Stack(2, v, v) }},
@@ -81,7 +87,7 @@ func TestTensorOpErrors(t *testing.T) {
 		{"Uniform", "not a range", func() { ops.Uniform(nil, f32, 1, 0) }},
 		{"Uniform", "not a range", func() { ops.Uniform(nil, f32, -3e38, 3e38) }},
 		{"Normal", "standard deviation -1", func() { ops.Normal(nil, f32, 0, -1) }},
-		{"Normal", "not defined for int64", func() { ops.Randn(nil, graph.Int64) }},
+		{"Randn", "not defined for int64", func() { ops.Randn(nil, graph.Int64) }},
 		{"RandInt", "no integer in [2, 2)", func() { ops.RandInt(nil, 2, 2) }},
 		{"RandPerm", "negative size", func() { ops.RandPerm(nil, -1) }},
 		{"Bernoulli", "not between 0 and 1", func() { ops.Bernoulli(nil, v) }},
@@ -91,6 +97,14 @@ func TestTensorOpErrors(t *testing.T) {
 		{"Multinomial", "drawing 4 from 3", func() { ops.Multinomial(nil, v, 4, false) }},
 	} {
 		t.Run(c.op, func(t *testing.T) { optest.Fails(t, c.f, c.op, c.cause, "errors_test.go") })
+	}
+}
+
+func TestOpsBuiltOnOthersFailUnderTheirOwnNames(t *testing.T) {
+	for name, op := range map[string]func(graph.Tensor) graph.Tensor{
+		"Square": ops.Square, "Reciprocal": ops.Reciprocal, "IsNaN": ops.IsNaN, "ReLU6": ops.ReLU6, "HardTanh": ops.HardTanh,
+	} {
+		assert.ErrorContains(t, graph.Try(func() { op(graph.Tensor{}) }), name+":")
 	}
 }
 

@@ -179,14 +179,16 @@ func extremeGrad(n graph.Node, _ int, dy graph.Tensor) graph.Tensor {
 }
 
 // prodGrad gives each element the product of the others. It never divides by a zero, and keeps
-// a lone other zero as a factor so that the second derivative is right too.
+// a lone other zero as a factor so that the second derivative is right too. Beside a zero,
+// it gives 0 even if the product of the rest overflows.
 func prodGrad(n graph.Node, _ int, dy graph.Tensor) graph.Tensor {
 	x, axes := n.In(0), n.Attr()
 	zero := Equal(x, 0)
 	nonzero, zeros, isZero := Where(zero, 1, x), Where(zero, x, 0), Cast(zero, x.DType())
 	others := func(v graph.Tensor) graph.Tensor { return Sub(reduceSumOp.Apply(axes, v), v) }
 	factor := Where(Equal(others(isZero), 0), 1, Where(Equal(others(isZero), 1), others(zeros), 0))
-	return Mul(dy, Mul(factor, Div(reduceProdOp.Apply(axes, nonzero), nonzero)))
+	rest := Div(reduceProdOp.Apply(axes, nonzero), nonzero)
+	return Mul(dy, Mul(factor, Where(Or(Equal(others(isZero), 0), IsFinite(rest)), rest, 0)))
 }
 
 func logSumExp(x graph.Tensor, axes []int) graph.Tensor {
