@@ -50,6 +50,25 @@ func TestViewsMakeNoStep(t *testing.T) {
 	assert.Len(t, steps, 1)
 }
 
+func TestAChainOfSlicesGathersFewShifts(t *testing.T) {
+	const depth = 200
+	chain := func(t *graph.Tape) graph.Tensor {
+		x := t.Watch(ops.Arange(graph.Float32, 0, depth+2, 1))
+		for range depth {
+			x = ops.Slice(x, 0, 1, x.Len())
+		}
+		return x
+	}
+	for _, step := range stepsOf(chain) {
+		for _, a := range step.Loop.Accesses {
+			assert.LessOrEqual(t, len(a.Shifts), 16)
+		}
+	}
+	rest, err := graph.Run(chain)
+	require.NoError(t, err)
+	assert.Equal(t, []float32{depth, depth + 1}, graph.Values[float32](rest))
+}
+
 func TestAdamUpdatesInOnePass(t *testing.T) {
 	const n = 5000
 	w := graph.NewVar(ones(n))

@@ -85,6 +85,11 @@ func (f *fuser) store(x tensor) Operand {
 	if a, ok := x.access(); ok {
 		return Operand{x.typ(), a}
 	}
+	return f.storeCopy(x)
+}
+
+// storeCopy returns a new copy of x, which is broadcast along the axes that x does not vary on.
+func (f *fuser) storeCopy(x tensor) Operand {
 	varying := slices.DeleteFunc(x.order(), func(axis int) bool {
 		return !slices.ContainsFunc(x.Accesses, func(a loop.Access) bool { return a.Strides[axis] != 0 })
 	})

@@ -7,9 +7,16 @@ import (
 	"github.com/tapir/tapir/backends/internal/loop"
 )
 
+// maxShifts is how many moving starts an access may gather. A slice that would pass it is taken
+// from a copy, which keeps the time to plan a chain of slices linear in its length.
+const maxShifts = 16
+
 func (f *fuser) view(n *backends.Node, in []tensor) tensor {
 	x := in[0]
 	if n.Op == backends.Slice {
+		if slices.ContainsFunc(x.Accesses, func(a loop.Access) bool { return len(a.Shifts) >= maxShifts }) {
+			x = stored(f.storeCopy(x))
+		}
 		start := f.sliceStart(in[1], n.Attr, n.Shape, x.Shape)
 		x.Loop = x.Clone()
 		for i, a := range x.Accesses {
