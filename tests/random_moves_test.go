@@ -15,6 +15,7 @@ var moves = []func(b *builder, v *value) *value{
 	arithmetic, arithmetic, arithmetic, arithmetic, withNumber, smooth, smooth, kink, kink, choose, choose, convert,
 	reduce, reduce, reduce, normalize, product, product, convolve, pool,
 	permute, permute, reshape, reshape, expand, slice, slice, flip, concat, pad, index, begin,
+	order, scan, gather, scatter, cut,
 }
 
 type named[F any] struct {
@@ -321,9 +322,82 @@ func index(b *builder, v *value) *value {
 	}
 	axis := b.between(0, v.Rank()-1)
 	size := v.Dim(axis)
-	places := b.unary("spread", b.input([]int{b.length(size)}, graph.Int64), float64(size), func(x T) T {
-		return ops.Minimum(ops.Mul(ops.Abs(x), size/4+1), size-1)
-	}, size)
+	places := b.places([]int{b.length(size)}, size)
 	format := fmt.Sprintf("IndexSelect(%%v, %d, %%v)", axis)
 	return b.apply(format, v.size, func(x []T) T { return ops.IndexSelect(x[0], axis, x[1]) }, v, places)
+}
+
+// places returns computed indices into an axis of this size.
+func (b *builder) places(shape []int, size int) *value {
+	return b.unary("spread", b.input(shape, graph.Int64), float64(size), func(x T) T {
+		return ops.Minimum(ops.Mul(ops.Abs(x), size/4+1), size-1)
+	}, size)
+}
+
+// placesAlong returns an axis of v, and indices into it that have v's shape on the other axes.
+func (b *builder) placesAlong(v *value) (axis int, places *value) {
+	axis, shape := b.between(0, v.Rank()-1), v.Shape()
+	shape[axis] = b.length(v.Dim(axis))
+	return axis, b.places(shape, v.Dim(axis))
+}
+
+func gather(b *builder, v *value) *value {
+	if v.Rank() == 0 || v.Len() == 0 {
+		return nil
+	}
+	axis, places := b.placesAlong(v)
+	format := fmt.Sprintf("Gather(%%v, %d, %%v)", axis)
+	return b.apply(format, v.size, func(x []T) T { return ops.Gather(x[0], axis, x[1]) }, v, places)
+}
+
+func scatter(b *builder, v *value) *value {
+	if v.Rank() == 0 || v.Len() == 0 {
+		return nil
+	}
+	v = b.numeric(v)
+	axis, places := b.placesAlong(v)
+	op := oneOf(b, []named[func(T, int, T, T) T]{{"Scatter", ops.Scatter[T]}, {"ScatterAdd", ops.ScatterAdd[T]}}...)
+	format, size := fmt.Sprintf("%s(%%v, %d, %%v, %%v)", op.name, axis), v.size*float64(1+places.Dim(axis))
+	return b.apply(format, size, func(x []T) T { return op.f(x[0], axis, x[1], x[0]) }, v, places, v)
+}
+
+// order sorts v, or takes the start of that. Ties are common, so this checks that sorting is stable.
+func order(b *builder, v *value) *value {
+	if v.Rank() == 0 {
+		return nil
+	}
+	v = b.kinked(v)[0]
+	axis, direction := b.between(0, v.Rank()-1), oneOf(b, ops.Ascending, ops.Descending)
+	if v.exact && b.oneIn(4) {
+		return b.unary("ArgSort", v, float64(v.Dim(axis)), func(x T) T { return ops.ArgSort(x, axis, direction) }, axis, direction)
+	}
+	k := oneOf(b, v.Dim(axis), b.between(0, v.Dim(axis)))
+	return b.unary("TopK", v, v.size, func(x T) T {
+		values, _ := ops.TopK(x, k, axis, direction)
+		return values
+	}, k, axis, direction)
+}
+
+func scan(b *builder, v *value) *value {
+	if v.Rank() == 0 {
+		return nil
+	}
+	axis := b.between(0, v.Rank()-1)
+	length := float64(v.Dim(axis))
+	if v = b.numeric(v); length <= 3 && v.exact && b.oneIn(2) {
+		return b.unary("CumProd", v, math.Pow(v.size, length), func(x T) T { return ops.CumProd(x, axis) }, axis)
+	}
+	return b.unary("CumSum", v, v.size*length, func(x T) T { return ops.CumSum(x, axis) }, axis)
+}
+
+// cut splits v, and joins its last piece to its first.
+func cut(b *builder, v *value) *value {
+	if v.Rank() == 0 || v.Len() > maxLen/2 {
+		return nil
+	}
+	axis, count := b.between(0, v.Rank()-1), b.between(2, 4)
+	return b.unary("ends of Chunk", v, v.size, func(x T) T {
+		pieces := ops.Chunk(x, axis, count)
+		return ops.Concat(axis, pieces[len(pieces)-1], pieces[0])
+	}, axis, count)
 }
