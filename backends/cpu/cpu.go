@@ -4,7 +4,7 @@
 // on as many cores as GOMAXPROCS allows, in one arena of memory. Where there is no encoder for the
 // processor, or no executable memory, the same loops run in plain Go.
 //
-// TAPIR_ISA caps the instruction set that the default device uses: avx512, avx2 or none.
+// TAPIR_ISA picks the instruction set that the default device uses: avx512, avx2, neon or none.
 package cpu
 
 import (
@@ -19,17 +19,19 @@ func init() { backends.Register("cpu", func() (backends.Device, error) { return 
 
 type device struct{ isa vec.ISA }
 
-// New returns the device that uses an instruction set: "avx512", "avx2", or "none" for plain Go.
+// New returns the device that uses an instruction set: "avx512", "avx2", "neon", or "none" for plain Go.
 // The empty string means the best that there is. It is an error if this program cannot run it.
 func New(isa string) (backends.Device, error) { return open(isa) }
 
 func open(name string) (device, error) {
-	var usable []vec.ISA
-	for isa := vec.None; isa <= vec.Best(); isa++ {
-		if isa.String() == name || name == "" && isa == vec.Best() {
+	if name == "" {
+		return device{vec.Best()}, nil
+	}
+	usable := vec.Usable()
+	for _, isa := range usable {
+		if isa.String() == name {
 			return device{isa}, nil
 		}
-		usable = append(usable, isa)
 	}
 	return device{}, fmt.Errorf("instruction set %q cannot be used: this program, on this processor, has %v", name, usable)
 }

@@ -18,7 +18,7 @@ import (
 type T = graph.Tensor
 
 func eachDevice(t *testing.T, f func(t *testing.T, d backends.Device)) {
-	for _, isa := range []string{"none", "avx2", "avx512"} {
+	for _, isa := range []string{"none", "avx2", "avx512", "neon"} {
 		if d, err := cpu.New(isa); err == nil {
 			t.Run(isa, func(t *testing.T) { f(t, d) })
 		}

@@ -24,7 +24,7 @@ var onReference = graph.On(reference.Device{})
 // each instruction set that it has.
 func Devices() map[string]backends.Device {
 	devices := map[string]backends.Device{}
-	for _, isa := range []string{"avx512", "avx2", "none"} {
+	for _, isa := range []string{"avx512", "avx2", "neon", "none"} {
 		if device, err := cpu.New(isa); err == nil {
 			devices[isa] = device
 		}

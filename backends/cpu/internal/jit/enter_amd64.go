@@ -6,3 +6,6 @@ package jit
 //
 //go:noescape
 func enter(code *byte, f *Frame)
+
+// publish has nothing to do, as x86 keeps its instruction caches coherent.
+func publish([]byte) {}

@@ -4,8 +4,9 @@
 // Pages are written, then sealed: they are never writable and executable at once.
 //
 // On amd64 a kernel is entered with the address of its Frame in RDI. It must
-// leave RSP, RBP and R14 alone, never call back into Go, and end with
-// VZEROUPPER and RET. Go cannot preempt it, so a call should be short.
+// leave RSP, RBP and R14 alone, and end with VZEROUPPER and RET. On arm64 the
+// address is in R0; it must leave RSP, R18 and R27 to R30 alone, and end with RET.
+// A kernel never calls back into Go. Go cannot preempt it, so a call should be short.
 package jit
 
 import (
@@ -66,6 +67,7 @@ func Load(code []byte) (*Kernel, error) {
 	if err != nil {
 		return nil, fmt.Errorf("jit: loading %d bytes of code: %w", len(code), err)
 	}
+	publish(pages)
 	mappedBytes.Add(wholePages(len(pages)))
 	k := &Kernel{entry: &pages[0]}
 	runtime.AddCleanup(k, release, pages)

@@ -18,16 +18,29 @@ import (
 )
 
 // sumTo stores in Args[1] the sum of the integers from 1 to Args[0].
-var sumTo = []byte{
-	0x48, 0x8B, 0x0F, // mov rcx, [rdi]
-	0x4D, 0x31, 0xFF, // xor r15, r15
-	0x49, 0x01, 0xCF, // add r15, rcx
-	0x48, 0xFF, 0xC9, // dec rcx
-	0x75, 0xF8, // jnz back to the add
-	0x4C, 0x89, 0x7F, 0x08, // mov [rdi+8], r15
-	0x66, 0x45, 0x0F, 0x76, 0xFF, // pcmpeqd xmm15, xmm15, which Go expects to be zero
-	0xC3, // ret
-}
+var sumTo = func() []byte {
+	if runtime.GOARCH == "arm64" {
+		return []byte{
+			0x01, 0x00, 0x40, 0xF9, // ldr x1, [x0]
+			0x1A, 0x00, 0x80, 0xD2, // mov x26, #0
+			0x5A, 0x03, 0x01, 0x8B, // add x26, x26, x1
+			0x21, 0x04, 0x00, 0xF1, // subs x1, x1, #1
+			0xC1, 0xFF, 0xFF, 0x54, // b.ne back to the add
+			0x1A, 0x04, 0x00, 0xF9, // str x26, [x0, #8]
+			0xC0, 0x03, 0x5F, 0xD6, // ret
+		}
+	}
+	return []byte{
+		0x48, 0x8B, 0x0F, // mov rcx, [rdi]
+		0x4D, 0x31, 0xFF, // xor r15, r15
+		0x49, 0x01, 0xCF, // add r15, rcx
+		0x48, 0xFF, 0xC9, // dec rcx
+		0x75, 0xF8, // jnz back to the add
+		0x4C, 0x89, 0x7F, 0x08, // mov [rdi+8], r15
+		0x66, 0x45, 0x0F, 0x76, 0xFF, // pcmpeqd xmm15, xmm15, which Go expects to be zero
+		0xC3, // ret
+	}
+}()
 
 func load(t *testing.T) *Kernel {
 	t.Helper()
@@ -44,7 +57,7 @@ func TestLoadFailsOnlyWhenUnavailableOrEmpty(t *testing.T) {
 	require.ErrorContains(t, err, "no code")
 	_, err = Load(sumTo)
 	assert.Equal(t, Available(), err == nil)
-	if runtime.GOARCH != "amd64" {
+	if runtime.GOARCH != "amd64" && runtime.GOARCH != "arm64" {
 		assert.ErrorIs(t, err, errors.ErrUnsupported)
 	}
 }

@@ -1,4 +1,4 @@
-//go:build unix && amd64 && !nojit
+//go:build ((unix && amd64) || ((linux || (darwin && !ios)) && arm64)) && !nojit
 
 package jit
 

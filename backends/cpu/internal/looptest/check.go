@@ -83,7 +83,7 @@ func Check(tb testing.TB, t *rapid.T, l *loop.Loop, run func(vec.ISA, Memory) er
 		before[b], want[b] = data, slices.Clone(data)
 	}
 	evaluate(l, want)
-	for isa := vec.None; isa <= vec.Best(); isa++ {
+	for _, isa := range vec.Usable() {
 		m := Memory{trial{tb, t}, map[*loop.Buffer][]byte{}}
 		for b, data := range before {
 			copy(m.of(b), data)

@@ -208,7 +208,7 @@ func recordTile(b *Builder, rows, columns, tail int) {
 func firstLoop(t *testing.T, b *Builder) map[string]int {
 	code, err := b.Finish()
 	require.NoError(t, err)
-	instructions, offsets := disassemble(t, code)
+	instructions, offsets := disassemble(t, AVX512, code)
 	end := slices.IndexFunc(instructions, func(s string) bool { return strings.HasPrefix(s, "jne") })
 	head := strings.TrimPrefix(instructions[end], "jne 0x")
 	assert.Regexp(t, "[048c]0$", head)

@@ -33,11 +33,13 @@ func (m machine) builder() *Builder { return NewBuilder(m.isa, m.laneBytes) }
 
 func (m machine) lanes() int { return m.isa.VectorBytes() / m.laneBytes }
 
-func forEachMachine(t *testing.T, highest ISA, test func(t *testing.T, m machine)) {
-	if highest == None {
+var runnable, x86ISAs = Usable()[1:], []ISA{AVX2, AVX512}
+
+func forEachMachine(t *testing.T, sets []ISA, test func(t *testing.T, m machine)) {
+	if len(sets) == 0 {
 		t.Skip("generated code cannot run here")
 	}
-	for isa := AVX2; isa <= highest; isa++ {
+	for _, isa := range sets {
 		for _, laneBytes := range []int{4, 8} {
 			t.Run(fmt.Sprint(isa, "/", laneBytes), func(t *testing.T) { test(t, machine{isa, laneBytes}) })
 		}
@@ -46,7 +48,7 @@ func forEachMachine(t *testing.T, highest ISA, test func(t *testing.T, m machine
 
 // forEachType runs the test for the lane size on every instruction set that can run.
 func forEachType(t *testing.T, narrow, wide func(t *testing.T, m machine)) {
-	forEachMachine(t, Best(), func(t *testing.T, m machine) {
+	forEachMachine(t, runnable, func(t *testing.T, m machine) {
 		if m.laneBytes == 4 {
 			narrow(t, m)
 		} else {
@@ -70,17 +72,21 @@ func load(t require.TestingT, b *Builder) func(args ...uintptr) {
 	}
 }
 
-var listingLine = regexp.MustCompile(`(?m)^ *([0-9a-f]+):\t([^#\n]*)`)
+var listingLine = regexp.MustCompile(`(?m)^ *([0-9a-f]+):\t(.*?)(# .*|//.*)?$`)
 
 // disassemble returns the instructions up to the first ret, and their offsets in hexadecimal.
-func disassemble(t *testing.T, code []byte) (instructions, offsets []string) {
+func disassemble(t *testing.T, isa ISA, code []byte) (instructions, offsets []string) {
 	t.Helper()
-	if help, err := exec.Command("objdump", "--help").Output(); err != nil || !strings.Contains(string(help), "i386:x86-64") {
-		t.Skip("needs GNU objdump for x86-64:", err)
+	objdump, architecture, options := "objdump", "i386:x86-64", "intel"
+	if isa == NEON {
+		objdump, architecture, options = "aarch64-linux-gnu-objdump", "aarch64", "aliases"
+	}
+	if help, err := exec.Command(objdump, "--help").Output(); err != nil || !strings.Contains(string(help), architecture) {
+		t.Skipf("needs GNU %s for %s: %v", objdump, architecture, err)
 	}
 	path := filepath.Join(t.TempDir(), "code")
 	require.NoError(t, os.WriteFile(path, code, 0o600))
-	listing, err := exec.Command("objdump", "-D", "-bbinary", "-mi386:x86-64", "-Mintel", "--no-show-raw-insn", path).Output()
+	listing, err := exec.Command(objdump, "-D", "-bbinary", "-m"+architecture, "-M"+options, "--no-show-raw-insn", path).Output()
 	require.NoError(t, err)
 	for _, match := range listingLine.FindAllStringSubmatch(string(listing), -1) {
 		text := strings.Join(strings.Fields(strings.TrimPrefix(match[2], "{evex}")), " ")
@@ -90,4 +96,17 @@ func disassemble(t *testing.T, code []byte) (instructions, offsets []string) {
 		instructions, offsets = append(instructions, text), append(offsets, match[1])
 	}
 	return instructions, offsets
+}
+
+var update = flag.Bool("update", false, "rewrite the listings in testdata")
+
+// checkListing compares instructions with the machine's listing in testdata.
+func checkListing(t *testing.T, m machine, got []string) {
+	path := fmt.Sprintf("testdata/%v-%d.txt", m.isa, m.laneBytes)
+	if *update {
+		require.NoError(t, os.WriteFile(path, []byte(strings.Join(got, "\n")+"\n"), 0o644))
+	}
+	want, err := os.ReadFile(path)
+	require.NoError(t, err)
+	require.Equal(t, strings.FieldsFunc(string(want), func(r rune) bool { return r == '\n' || r == '\r' }), got)
 }

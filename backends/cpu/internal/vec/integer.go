@@ -81,10 +81,18 @@ func (b *Builder) FloatToInt(x Vec) Vec {
 	if b.target.has(opFloatToInt) {
 		return b.unary(opFloatToInt, x)
 	}
+	laneBits := 8 * b.laneBytes
+	inRange := b.Less(b.Abs(x), b.Const(math.Ldexp(1, laneBits-1)))
+	return b.Select(inRange, b.inRangeToInt(x), b.ConstInt(math.MinInt64>>(64-laneBits)))
+}
+
+func (b *Builder) inRangeToInt(x Vec) Vec {
+	if b.target.has(opSaturateToInt) {
+		return b.unary(opSaturateToInt, x)
+	}
 	whole := b.Trunc(x)
 	upper := b.Floor(b.Mul(whole, b.Const(0x1p-32)))
 	lower := b.MulAdd(upper, b.Const(-0x1p32), whole)
 	magic := b.Const(0x1.8p52) // adding it leaves a small whole number in the low bits
-	joined := b.Or(b.ShiftLeft(b.Add(upper, magic), 32), b.Xor(b.Add(lower, magic), magic))
-	return b.Select(b.Less(b.Abs(x), b.Const(0x1p63)), joined, b.ConstInt(math.MinInt64))
+	return b.Or(b.ShiftLeft(b.Add(upper, magic), 32), b.Xor(b.Add(lower, magic), magic))
 }

@@ -1,6 +1,8 @@
 package vec
 
 import (
+	"runtime"
+
 	"golang.org/x/sys/cpu"
 
 	"github.com/tapir/tapir/backends/cpu/internal/jit"
@@ -9,11 +11,12 @@ import (
 // An ISA is a vector instruction set.
 type ISA uint8
 
-// The instruction sets, in rising order.
+// The instruction sets.
 const (
 	None   ISA = iota // generated code cannot run
 	AVX2              // with FMA
 	AVX512            // F, DQ, BW and VL
+	NEON              // of arm64
 )
 
 var isas = [...]struct {
@@ -24,26 +27,36 @@ var isas = [...]struct {
 	None:   {name: "none"},
 	AVX2:   {"avx2", 32, 16, newAVX2},
 	AVX512: {"avx512", 64, 32, newAVX512},
+	NEON:   {"neon", neonBytes, neonScratch, newNEON},
 }
 
-// Best returns the highest instruction set that this program can run.
-func Best() ISA {
-	x := &cpu.X86
-	switch {
-	case !x.HasAVX2 || !x.HasFMA || !jit.Available():
-		return None
+// Usable lists the instruction sets that this program can run, from None to the best.
+func Usable() []ISA {
+	switch x := &cpu.X86; {
+	case !jit.Available():
+		return []ISA{None}
+	case runtime.GOARCH == "arm64": // Go itself needs NEON there
+		return []ISA{None, NEON}
+	case !x.HasAVX2 || !x.HasFMA:
+		return []ISA{None}
 	case x.HasAVX512F && x.HasAVX512DQ && x.HasAVX512BW && x.HasAVX512VL:
-		return AVX512
+		return []ISA{None, AVX2, AVX512}
 	default:
-		return AVX2
+		return []ISA{None, AVX2}
 	}
 }
 
-// String returns "none", "avx2" or "avx512".
+// Best returns the last of the usable instruction sets.
+func Best() ISA {
+	usable := Usable()
+	return usable[len(usable)-1]
+}
+
+// String returns "none", "avx2", "avx512" or "neon".
 func (isa ISA) String() string { return isas[isa].name }
 
 // VectorBytes returns the size of a vector register.
 func (isa ISA) VectorBytes() int { return isas[isa].vectorBytes }
 
-// Registers returns the number of vector registers. A program may use them all.
+// Registers returns the number of vector registers that a program may use.
 func (isa ISA) Registers() int { return isas[isa].registers }

@@ -74,7 +74,7 @@ func (b *Builder) LoadInt32(a Addr, n int) Vec {
 func (b *Builder) StoreInt32(a Addr, n int, v Vec) {
 	checkRange("lane size", b.laneBytes, 8, 8)
 	lowHalves := b.constLanes(func(lane int) int64 { return int64(4*lane) | int64(4*lane+2)<<32 })
-	b.target.storeBytes(a, 4*b.count(n), b.binary(opPermute, lowHalves, v))
+	b.target.storeBytes(a, 4*b.count(n), b.target.permute(lowHalves, v))
 }
 
 // SetByte writes the byte 1.

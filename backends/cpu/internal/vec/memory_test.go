@@ -100,13 +100,14 @@ func testGatherAndScatter[I integer](t *testing.T, m machine) {
 var notOnAStack [2]int64
 
 func TestDistantAddresses(t *testing.T) {
-	forEachMachine(t, Best(), func(t *testing.T, m machine) {
-		for _, far := range []int64{127, 128, -129, 64 * 128, math.MaxInt32 - 2, math.MinInt32, 1 << 31, -1 << 31 * 3, 1 << 62} {
-			assert.Equal(t, counting[int32](6), transform[int32](t, m, counting[int32](6), 6, func(b *Builder, in, out Addr) {
+	forEachMachine(t, runnable, func(t *testing.T, m machine) {
+		for _, far := range []int64{127, 128, -129, 260, -272, 64 * 128, 1<<16 + 16, 1<<24 + 4, math.MaxInt32 - 2, math.MinInt32, 1 << 31, -1 << 31 * 3, 1 << 62} {
+			size := min(24, m.isa.VectorBytes()-m.laneBytes) // a tail
+			assert.Equal(t, counting[int32](size/4), transform[int32](t, m, counting[int32](size/4), size/4, func(b *Builder, in, out Addr) {
 				b.Advance(in.Ptr, -int(far))
 				b.Advance(out.Ptr, int(far))
 				b.Prefetch(in)
-				b.Store(out.plus(-int(far)), 24/m.laneBytes, b.Load(in.plus(int(far)), 24/m.laneBytes))
+				b.Store(out.plus(-int(far)), size/m.laneBytes, b.Load(in.plus(int(far)), size/m.laneBytes))
 			}), "offset %d", far)
 		}
 
@@ -152,7 +153,7 @@ func testLanes[I integer](t *testing.T, m machine) {
 }
 
 func TestIfAnySeesEachLane(t *testing.T) {
-	forEachMachine(t, Best(), func(t *testing.T, m machine) {
+	forEachMachine(t, runnable, func(t *testing.T, m machine) {
 		for set := -1; set < m.lanes(); set++ {
 			flags := transform[byte](t, m, tabulate(m.lanes(), func(i int) bool { return i == set }), 2, func(b *Builder, in, out Addr) {
 				b.IfAny(b.LoadMask(in, m.lanes()), func() { b.SetByte(out) })

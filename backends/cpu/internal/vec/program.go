@@ -116,6 +116,7 @@ const (
 	opShiftRight
 	opIntToFloat
 	opFloatToInt
+	opSaturateToInt // like opFloatToInt for values in range
 
 	opAndMask
 	opOrMask
@@ -124,6 +125,8 @@ const (
 
 	firstTargetOp
 )
+
+func isFused(op opcode) bool { return op == opMulAdd || op == opMulSub || op == opNegMulAdd }
 
 // A target adapts one Builder to an instruction set.
 type target interface {
@@ -142,6 +145,8 @@ type target interface {
 	maskToBools(m Mask) Vec
 	firstLanes(n int) Mask
 	interleave(x, y Vec) (lo, hi Vec)
+	// permute is opPermute, for constant indices.
+	permute(indices, v Vec) Vec
 	// upperHalf moves the second run of size bytes to the front.
 	upperHalf(v Vec, size int) Vec
 	// keepingNaN applies opMax or opMin so that a NaN in either operand wins.

@@ -15,7 +15,7 @@ func (b *Builder) Fold(v Vec, op func(x, y Vec) Vec) Vec {
 
 // reverse returns v with its first n lanes in the opposite order.
 func (b *Builder) reverse(v Vec, n int) Vec {
-	return b.binary(opPermute, b.constLanes(func(lane int) int64 {
+	return b.target.permute(b.constLanes(func(lane int) int64 {
 		if lane < n {
 			lane = n - 1 - lane
 		}

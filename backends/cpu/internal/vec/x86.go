@@ -21,11 +21,11 @@ func (t x86) readsPool(op opcode, position int) bool {
 	return isFused(op) || int(t.forms[op].layout.rm) == position && t.encoding(op)&noMemory == 0
 }
 
-func isFused(op opcode) bool { return op == opMulAdd || op == opMulSub || op == opNegMulAdd }
-
 func (t x86) newEncoder() encoder {
 	return &x86Encoder{x86: t, code: make([]byte, 0, 8*len(t.b.body)+len(constant{})*(len(t.b.pool)+2))}
 }
+
+func (t x86) permute(indices, v Vec) Vec { return t.b.binary(opPermute, indices, v) }
 
 func (t x86) upperHalf(v Vec, size int) Vec {
 	switch size {

@@ -1,21 +1,16 @@
 package vec
 
 import (
-	"flag"
 	"fmt"
-	"os"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 )
-
-var update = flag.Bool("update", false, "rewrite the listings in testdata")
 
 func (e *x86Encoder) listing(t *testing.T) []string {
 	e.bytes(0xC3) // ret
-	instructions, _ := disassemble(t, e.code)
+	instructions, _ := disassemble(t, e.b.isa, e.code)
 	return instructions
 }
 
@@ -54,7 +49,7 @@ func sampleOperands(b *Builder, op opcode) (operands [operandCount]operand) {
 
 // Every form is encoded with the offset 0x40 and the immediate 1.
 func TestEveryFormDisassembles(t *testing.T) {
-	forEachMachine(t, AVX512, func(t *testing.T, m machine) {
+	forEachMachine(t, x86ISAs, func(t *testing.T, m machine) {
 		e := m.encoder()
 		for op := range x86OpCount {
 			if e.has(op) {
@@ -65,21 +60,14 @@ func TestEveryFormDisassembles(t *testing.T) {
 				e.encode(&in, sampleOperands(e.b, op))
 			}
 		}
-		got := e.listing(t)
-		path := fmt.Sprintf("testdata/%v-%d.txt", m.isa, m.laneBytes)
-		if *update {
-			require.NoError(t, os.WriteFile(path, []byte(strings.Join(got, "\n")+"\n"), 0o644))
-		}
-		want, err := os.ReadFile(path)
-		require.NoError(t, err)
-		assert.Equal(t, strings.FieldsFunc(string(want), func(r rune) bool { return r == '\n' || r == '\r' }), got)
+		checkListing(t, m, e.listing(t))
 	})
 }
 
 var generalNames = strings.Fields("rax rcx rdx rbx rsp rbp rsi rdi r8 r9 r10 r11 r12 r13 r14 r15")
 
 func TestEveryRegisterAndOffset(t *testing.T) {
-	forEachMachine(t, AVX512, func(t *testing.T, m machine) {
+	forEachMachine(t, x86ISAs, func(t *testing.T, m machine) {
 		e := m.encoder()
 		var want []string
 		expect := func(in instruction, operands [operandCount]operand, format string, args ...any) {

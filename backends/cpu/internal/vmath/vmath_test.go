@@ -100,7 +100,7 @@ func TestExactValues(t *testing.T) {
 		"Pow":  {{-1, 3, -1}, {-1, 1e30, 1}, {7, 0, 1}, {2, 10, 1024}, {0.25, 0.5, 0.5}},
 	}
 	forEachFunction(t, func(t *testing.T, f function) {
-		for isa := vec.AVX2; isa <= vec.Best(); isa++ {
+		for _, isa := range vec.Usable()[1:] {
 			narrow, wide := compile[float32](t, isa, f), compile[float64](t, isa, f)
 			for _, c := range cases[f.name] {
 				assert.Equal(t, []float32{float32(c[2])}, narrow([]float32{float32(c[0])}, []float32{float32(c[1])}), "%v %v", isa, c)
@@ -112,7 +112,7 @@ func TestExactValues(t *testing.T) {
 
 func TestLanesAreIndependentAndOddFunctionsAreOdd(t *testing.T) {
 	forEachFunction(t, func(t *testing.T, f function) {
-		for isa := vec.AVX2; isa <= vec.Best(); isa++ {
+		for _, isa := range vec.Usable()[1:] {
 			checkInvariance[float32](t, isa, f)
 			checkInvariance[float64](t, isa, f)
 		}
@@ -189,7 +189,7 @@ type checker[F float] struct {
 
 func newChecker[F float](t *testing.T, f function, oracle func(x, y float64) float64) *checker[F] {
 	c := &checker[F]{t: t, f: f, oracle: oracle}
-	for isa := vec.AVX2; isa <= vec.Best(); isa++ {
+	for _, isa := range vec.Usable()[1:] {
 		c.kernels = append(c.kernels, compile[F](t, isa, f))
 	}
 	return c
@@ -211,7 +211,7 @@ func (c *checker[F]) check(xs, ys []F) {
 				e = math.Inf(1)
 			}
 			if w := &c.worst; e > w.ulps {
-				w.ulps, w.want, w.x, w.y, w.got, w.isa = e, wants[i], xs[i], ys[i], got, vec.AVX2+vec.ISA(k)
+				w.ulps, w.want, w.x, w.y, w.got, w.isa = e, wants[i], xs[i], ys[i], got, vec.Usable()[1+k]
 			}
 		}
 	}
