@@ -56,7 +56,8 @@ func save(path string, args []any) error {
 // missing, extra, or of another shape or element type.
 //
 // Given models alone, Load takes just their variables from a checkpoint that holds more, and then
-// leaves the random stream as it is. It also reads a state_dict that Python's safetensors wrote.
+// leaves the random stream as it is. It also reads a state_dict that Python's safetensors wrote,
+// in which a tied variable may be under any of its paths, or all.
 func Load(path string, parts ...any) error {
 	if err := load(path, parts); err != nil {
 		return fmt.Errorf("loading checkpoint %s: %w", path, err)
@@ -105,7 +106,7 @@ func load(path string, args []any) error {
 
 func misfits(parts []part, states []tensors, extra tensors) (faults []error) {
 	for i, p := range parts {
-		faults = append(faults, p.misfits(states[i])...)
+		faults = append(faults, p.fit(states[i])...)
 	}
 	for _, name := range slices.Sorted(maps.Keys(extra)) {
 		faults = append(faults, fmt.Errorf("extra tensor %q, of a part that Load was not given", name))

@@ -122,6 +122,45 @@ func TestFileOfAnotherProgram(t *testing.T) {
 	assert.Equal(t, 3.0, model["w"].Value().Item())
 }
 
+func TestTiedVariablesLoadUnderAnyName(t *testing.T) {
+	w, path := vector(0.0), tempPath(t)
+	block := variables{"a": w, "b": w}
+	model := []any{block, block}
+	load := func(values map[string]float64) error {
+		f := safetensors.File{Tensors: map[string]graph.Tensor{}}
+		for name, v := range values {
+			f.Tensors[name] = graph.New([]float64{v})
+		}
+		write(t, path, f)
+		return checkpoint.Load(path, model)
+	}
+	require.NoError(t, load(map[string]float64{"0.a": 1, "0.b": 1, "1.a": 1, "1.b": 1}))
+	assert.Equal(t, 1.0, w.Value().Item())
+	require.NoError(t, load(map[string]float64{"1.b": 2}))
+	assert.ErrorContains(t, load(map[string]float64{"0.a": 3, "1.b": 4}), `"0.a" and "1.b" differ, but the model ties them`)
+	assert.ErrorContains(t, load(map[string]float64{"0.a": 3, "1.c": 3}), `extra tensor "1.c"`)
+	assert.Equal(t, 2.0, w.Value().Item())
+}
+
+func TestGradientsTakeRoomOnlyWhileTheyWait(t *testing.T) {
+	path, w := tempPath(t), vector(1.0, -2.0)
+	model, opt := variables{"w": w}, optim.NewAdam([]*graph.Var{w}, 0.1)
+	require.NoError(t, checkpoint.Save(path, model, opt))
+	assert.Equal(t, []int{0, 2}, decode(t, path).Tensors["optimizer/params.0.grad"].Shape())
+
+	_, err := opt.Accumulate(1, func(t *graph.Tape) graph.Tensor { return ops.Sum(ops.Square(t.Read(w))) })
+	require.NoError(t, err)
+	waiting := tempPath(t)
+	require.NoError(t, checkpoint.Save(waiting, model, opt))
+	require.NoError(t, checkpoint.Load(path, model, opt))
+	assert.False(t, opt.Gradient(w).Defined())
+	require.NoError(t, checkpoint.Load(waiting, model, opt))
+	assert.Equal(t, []float64{2, -4}, graph.Values[float64](opt.Gradient(w)))
+
+	other := optim.NewAdam([]*graph.Var{vector(1.0, 2.0, 3.0)}, 0.1)
+	assert.ErrorContains(t, checkpoint.Load(path, model, other), `"optimizer/params.0.grad" is`)
+}
+
 func TestLoadIsAllOrNothing(t *testing.T) {
 	path := tempPath(t)
 	old := variables{"good": vector(1.0), "extra": vector(1.0), "shape": vector(1.0, 2.0), "type": vector(1.0)}

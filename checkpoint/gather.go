@@ -58,6 +58,6 @@ func (g *gatherer) readUnpaused() {
 
 func (g *gatherer) add(p part, state tensors) {
 	for name, x := range state {
-		g.all[p.folder+name] = x
+		g.all[p.folder+name] = packZeros(x)
 	}
 }

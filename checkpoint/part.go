@@ -20,6 +20,7 @@ type part struct {
 	folder   string // what its tensors' names start with: "" or, for example, "optimizer/"
 	stateful graph.Stateful
 	vars     []layers.NamedVar // if it is a model
+	ties     map[string]string // likewise
 }
 
 const (
@@ -69,7 +70,7 @@ func (p *part) set(arg any, earlier []any) (kind string, err error) {
 	if reflect.PointerTo(value.Type()).Implements(reflect.TypeFor[graph.Stateful]()) {
 		return "", errors.New("give a pointer to it")
 	}
-	if err := graph.Try(func() { p.vars = layers.Vars(arg) }); err != nil {
+	if err := graph.Try(func() { p.vars, p.ties = layers.Vars(arg), layers.Ties(arg) }); err != nil {
 		return "", err
 	}
 	if len(p.vars) == 0 {
@@ -95,8 +96,10 @@ func (p part) take(file tensors) tensors {
 	return state
 }
 
-// misfits returns each way in which the names, types and shapes of a saved state are not p's.
-func (p part) misfits(saved tensors) (faults []error) {
+// fit gives a saved state the form that p takes, and returns each way in which its names, types
+// and shapes are then not p's.
+func (p part) fit(saved tensors) []error {
+	faults := p.mergeTies(saved)
 	types := map[string]graph.Type{}
 	for _, v := range p.vars {
 		types[v.Path] = v.Var.Type()
@@ -104,6 +107,9 @@ func (p part) misfits(saved tensors) (faults []error) {
 	if p.isStateful() {
 		for name, x := range p.stateful.State() {
 			types[name] = typeOf(x)
+			if stored, found := saved[name]; found {
+				saved[name] = unpackZeros(stored, x)
+			}
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(types)) {

@@ -88,6 +88,8 @@ func TestResumeInANewProcess(t *testing.T) {
 }
 
 // The file is newRun(1) after four steps, and the losses are those with which that run went on.
+// They pin the order of the batches and the dropout masks, which come from integer arithmetic. Another order or
+// mask moves a loss by far more than the tolerance, and another instruction set's rounding by under 1e-6.
 // Every release must pass this test with this file: never write it again.
 func TestVersion1(t *testing.T) {
 	r := newRun(2)

@@ -61,6 +61,10 @@ func Vars(model any) []NamedVar {
 	return vars
 }
 
+// Ties maps each later path to a shared variable, or to a shared part that has variables, to the
+// first path, which is the one that [Vars] gives.
+func Ties(model any) map[string]string { return walk(model).ties }
+
 // Cast converts the floating-point variables of a model, buffers included, to the floating-point type d.
 func Cast(model any, d graph.DType) {
 	if !d.Valid() || !d.IsFloat() {

@@ -58,6 +58,7 @@ func TestEachVariableIsFoundOnce(t *testing.T) {
 	a := &node{Weight: newVar()}
 	a.Next = &node{a.Weight, &node{newVar(), a}}
 	assert.Equal(t, []string{"weight", "next.next.weight"}, paths(a))
+	assert.Equal(t, map[string]string{"next.weight": "weight"}, layers.Ties(a))
 
 	list, table := []any{nil, newVar()}, map[string]any{"v": newVar()}
 	list[0], table["self"] = list, table

@@ -15,6 +15,8 @@ import (
 // A walker collects the variables and the layers that a value holds.
 type walker struct {
 	seen  map[reference]string // the path that first led to each
+	holds map[reference]bool   // whether it has been seen to lead to a variable
+	ties  map[string]string
 	found []NamedVar
 	root  part
 }
@@ -41,7 +43,7 @@ func (p *part) add(child part) *part {
 }
 
 func walk(model any) *walker {
-	w := &walker{seen: map[reference]string{}}
+	w := &walker{seen: map[reference]string{}, holds: map[reference]bool{}, ties: map[string]string{}}
 	w.visit(reflect.ValueOf(model), "", false, &w.root)
 	return w
 }
@@ -59,9 +61,14 @@ func (w *walker) visit(v reflect.Value, path string, buffer bool, parent *part) 
 			if isVar || v.Kind() == reflect.Pointer && isLayer(v.Type().Elem()) {
 				parent.add(part{path: path, sameAs: cmp.Or(first, "the model")})
 			}
+			if w.holds[r] {
+				w.ties[path] = first
+			}
 			return
 		}
 		w.seen[r] = path
+		before := len(w.found) + len(w.ties)
+		defer func() { w.holds[r] = len(w.found)+len(w.ties) > before }()
 	}
 	if isVar {
 		variable := (*graph.Var)(v.UnsafePointer())

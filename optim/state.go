@@ -22,7 +22,22 @@ func (o *Optimizer) State() map[string]graph.Tensor { return pieces.State(stateL
 
 // PrepareState implements [graph.Stateful].
 func (o *Optimizer) PrepareState(state map[string]graph.Tensor) (commit func(), err error) {
-	return pieces.Prepare(stateLock{o}, o.pieces, state)
+	set, err := pieces.Prepare(stateLock{o}, o.pieces, state)
+	if err != nil {
+		return nil, err
+	}
+	return func() { set(); o.freeUnusedSums() }, nil
+}
+
+// freeUnusedSums keeps a restored optimizer from holding zeros for gradients that it does not have.
+func (o *Optimizer) freeUnusedSums() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for i := range o.params {
+		if p := &o.params[i]; !p.summed {
+			p.sum = nil
+		}
+	}
 }
 
 // A stateLock locks an optimizer and its groups.
