@@ -88,21 +88,17 @@ func (c *columns) advice() string {
 		return fmt.Sprintf("; if %q parts the columns, make it the Separator, or if %.40q is a title, set SkipLines", text[i], text)
 	case len(named) == 1:
 		return fmt.Sprintf("; if %.40q is a title, set SkipLines", text)
+	case i >= 0 && rune(text[i]) != cmp.Or(c.Separator, ','):
+		return fmt.Sprintf("; if %q parts the columns, make it the Separator", text[i])
+	case c.Names == nil && len(named) < len(c.header) && c.header[0] != "":
+		return fmt.Sprintf("; if %.40q is in a title row, set SkipLines", named[0])
 	case c.Names == nil && slices.ContainsFunc(named, isNumeral):
 		return "; a file with no header needs Names"
 	}
 	return ""
 }
 
-func (c *columns) example(cells []string) (Example, error) {
-	e, err := c.parse(cells)
-	if err != nil {
-		return Example{}, fmt.Errorf("%w%s", err, c.advice())
-	}
-	return e, nil
-}
-
-func (c *columns) parse(cells []string) (e Example, err error) {
+func (c *columns) example(cells []string) (e Example, err error) {
 	if len(cells) != len(c.header) {
 		return e, fmt.Errorf("the row has %d cells, and the header %d", len(cells), len(c.header))
 	}

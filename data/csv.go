@@ -114,6 +114,9 @@ func (f CSV) scan(file io.ReaderAt) (c *columns, bounds []int64, err error) {
 		}
 		e, err := c.example(current.cells)
 		if err != nil {
+			if len(bounds) == 1 { // no row has yet shown that the header is right
+				err = fmt.Errorf("%w%s", err, c.advice())
+			}
 			return nil, nil, current.fault(err)
 		}
 		if above.add(e) && last && f.LastRow != Data {
