@@ -219,6 +219,15 @@ func TestBadParts(t *testing.T) {
 	}
 }
 
+func TestBadPaths(t *testing.T) {
+	model, folder := variables{"w": vector(1.0)}, t.TempDir()
+	assert.ErrorContains(t, checkpoint.Save(folder, model), "that is a folder")
+	assert.ErrorContains(t, checkpoint.Save("", model), "that is a folder")
+	err := checkpoint.Save(filepath.Join(folder, "absent", "run"), model)
+	require.ErrorIs(t, err, os.ErrNotExist)
+	assert.NotContains(t, err.Error(), "partial")
+}
+
 // A dawdler is slow to give its state, so that a trainer which Save did not hold would move on.
 type dawdler struct{ *graph.Stream }
 

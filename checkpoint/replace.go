@@ -24,13 +24,20 @@ func replaceFile(path string, write func(io.Writer) error) error {
 		path = target
 	}
 	folder, prefix := filepath.Dir(path), "."+filepath.Base(path)+draftMark
+	if _, err := os.Stat(folder); err != nil { // so that the error names the folder, and not the draft
+		return err
+	}
+	old, err := os.Stat(filepath.Clean(path))
+	if err == nil && old.IsDir() {
+		return errors.New("that is a folder, not a file")
+	}
 	removeDrafts(folder, prefix)
 
 	draft, err := os.OpenFile(filepath.Join(folder, prefix+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return err
 	}
-	if old, err := os.Stat(path); err == nil {
+	if old != nil {
 		_ = draft.Chmod(old.Mode().Perm()) // some file systems have no permissions
 	}
 	if err = errors.Join(write(draft), draft.Sync(), draft.Close()); err == nil {

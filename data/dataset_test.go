@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"testing/fstest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -101,4 +102,20 @@ func TestConfusion(t *testing.T) {
 	c = data.NewConfusion(2, 0)
 	require.NoError(t, c.Add(graph.New([]int{0, 1, 1}), graph.New([]int{1, 1, 0})))
 	assert.InDelta(t, 0.5, c.MeanIoU(), 1e-15)
+}
+
+func TestLabelsOfAnyIntegerType(t *testing.T) {
+	x := graph.New([]float32{1, 2})
+	labels, err := data.Labels(data.Map(data.Tensors(x, graph.New([]uint8{255, 0})), data.Relabel(map[int]int{0: 0, 255: 1})))
+	require.NoError(t, err)
+	assert.Equal(t, []int{0, 1}, labels)
+	_, err = data.Labels(data.Tensors(x, graph.Tensor{}))
+	assert.ErrorContains(t, err, "there are no class numbers")
+}
+
+func TestFolderOutsideTheFileSystem(t *testing.T) {
+	for _, folder := range []string{"/data/cats", "../cats"} {
+		_, _, err := data.ImageClasses(fstest.MapFS{}, folder, data.RGB)
+		assert.ErrorContains(t, err, folder+" is not a relative path")
+	}
 }

@@ -151,6 +151,9 @@ type folderEntry struct {
 
 // listFolder follows links, and leaves out what is hidden or was put there by an archiver.
 func listFolder(files fs.FS, folder string) (visible []folderEntry, err error) {
+	if !fs.ValidPath(path.Clean(folder)) {
+		return nil, fmt.Errorf("%s is not a relative path inside the file system: give the start of it to os.DirFS", folder)
+	}
 	entries, err := fs.ReadDir(files, path.Clean(folder))
 	if err != nil {
 		return nil, err

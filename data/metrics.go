@@ -96,6 +96,9 @@ func (c *Confusion) MeanIoU() float64 {
 
 // integers returns the class numbers in x.
 func integers(op string, x graph.Tensor) []int {
+	if !x.Defined() {
+		graph.Fail(op, nil, "there are no class numbers: the tensor is the zero Tensor")
+	}
 	if x.DType().IsFloat() {
 		graph.Fail(op, []graph.Tensor{x}, "class numbers must be integers")
 	}

@@ -129,12 +129,12 @@ func Normalize(mean, deviation []float32) Transform {
 	}
 }
 
-// Relabel replaces each value of an int64 target by the class that it maps to, as {0: 0, 255: 1} does for
+// Relabel replaces each value of an integer target by the int64 class that it maps to, as {0: 0, 255: 1} does for
 // black and white masks. A value that is not in the map is an error.
 func Relabel(classes map[int]int) Transform {
 	classes = maps.Clone(classes)
 	return func(e Example, _ *rand.Rand) Example {
-		labels := graph.Values[int](e.Y)
+		labels := integers("Relabel", e.Y)
 		for i, value := range labels {
 			var known bool
 			if labels[i], known = classes[value]; !known {

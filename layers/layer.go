@@ -1,6 +1,7 @@
 package layers
 
 import (
+	"reflect"
 	"slices"
 
 	"github.com/tapir/tapir/graph"
@@ -24,10 +25,16 @@ func NewSequential(layers ...Layer) *Sequential {
 
 // cloneLayers returns a copy of a container's layers, or fails op if one is nil.
 func cloneLayers(op string, layers []Layer) []Layer {
-	if i := slices.Index(layers, nil); i >= 0 {
+	if i := slices.IndexFunc(layers, isNil); i >= 0 {
 		graph.Fail(op, nil, "layer %d is nil", i)
 	}
 	return slices.Clone(layers)
+}
+
+// isNil reports whether l is nil or a nil pointer, as a model's field is until it is set.
+func isNil(l Layer) bool {
+	v := reflect.ValueOf(l)
+	return l == nil || v.Kind() == reflect.Pointer && v.IsNil()
 }
 
 // Forward passes x through the layers, in order.

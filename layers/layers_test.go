@@ -124,6 +124,8 @@ func TestBadArguments(t *testing.T) {
 		"levels, 0, is not positive":            func() { layers.NewLSTM(1, 1, layers.Stacked(0)) },
 		"[-1 2] has a size":                     func() { layers.NewEmbedding(-1, 2) },
 		"there are no layers":                   func() { layers.NewParallel(0, 0) },
+		"layer 0 is nil":                        func() { layers.NewParallel(0, 0, (*layers.Linear)(nil)) },
+		"the body is nil":                       func() { layers.NewResidual((*layers.Linear)(nil)) },
 		"layer 1 is nil":                        func() { layers.NewSequential(layers.NewReLU(), nil) },
 		"int32, which is not a floating-point":  func() { layers.Cast(layers.NewLinear(1, 1), graph.Int32) },
 	} {

@@ -13,7 +13,7 @@ type Residual struct {
 
 // NewResidual returns a skip connection round body.
 func NewResidual(body Layer) *Residual {
-	if body == nil {
+	if isNil(body) {
 		graph.Fail("NewResidual", nil, "the body is nil")
 	}
 	return &Residual{Body: body}
@@ -28,7 +28,7 @@ func (r *Residual) WithSkip(skip Layer) *Residual {
 // Forward returns Body(x) + Skip(x). The two must have the same shape.
 func (r *Residual) Forward(t *graph.Tape, x graph.Tensor) graph.Tensor {
 	y := r.Body.Forward(t, x)
-	if r.Skip != nil {
+	if !isNil(r.Skip) {
 		x = r.Skip.Forward(t, x)
 	}
 	if !y.SameShape(x) {
