@@ -101,6 +101,18 @@ func TestBatchNormKeepsRunningStatistics(t *testing.T) {
 	check([]float32{-0.999995, 0.999995, 0.2, 1.1}, graph.New([]float32{1, 3}, 1, 1, 1, 2), graph.Training())
 }
 
+func TestLayerNormOfALargeMeanAndASmallSpread(t *testing.T) {
+	for d, tolerance := range map[graph.DType]float64{graph.Float32: 1e-3, graph.Float64: 1e-9} {
+		y, grads, err := autodiff.ValueAndGrad(func(_ *graph.Tape, x []graph.Tensor) graph.Tensor {
+			return ops.Select(ops.LayerNorm(x[0], []int{4}, graph.Tensor{}, graph.Tensor{}, 1e-5), 0, 0)
+		}, ops.Cast(graph.New([]float64{30000, 30001, 30002, 30005}), d))
+		require.NoError(t, err)
+		assert.InDelta(t, -1.0690434, y.Item(), 1e-6)
+		want := []float64{0.2481712350181624, -0.20999045763028334, -0.13363043005574582, 0.0954496526683215}
+		assert.InDeltaSlice(t, want, graph.Values[float64](ops.Cast(grads[0], graph.Float64)), tolerance)
+	}
+}
+
 // With running mean 1 and variance 4, the result is weight × (x - 1)/2 + bias.
 func TestBatchNormGradientsInEvaluation(t *testing.T) {
 	mean, variance := graph.NewVar(graph.New([]float64{1})), graph.NewVar(graph.New([]float64{4}))
