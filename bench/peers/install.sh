@@ -13,7 +13,7 @@ environment() { micromamba create -y -p "$folder/$1" -c conda-forge "${@:2}"; }
 [ $# -gt 0 ] || set -- torch torch-openblas jax gomlx gorgonia
 for peer; do
 	case $peer in
-	torch) environment torch 'pytorch-cpu=2.14' numpy ;;
+	torch) environment torch 'pytorch-cpu=2.14' numpy pillow ;;
 	torch-openblas) environment torch-openblas 'pytorch=*=cpu_generic*' 'libblas=*=*openblas' numpy ;;
 	jax) environment jax python=3.12 'jaxlib=*=cpu*' jax optax ;;
 	gomlx) GOTOOLCHAIN=go1.27.3 GOAMD64=v3 GOEXPERIMENT=simd go build -C gomlx -o "$folder/gomlx" . ;;

@@ -25,6 +25,7 @@ var (
 	epochs = flag.Int("epochs", 3, "how many times to go through the training set")
 	rate   = flag.Float64("lr", 3e-3, "Adam's learning rate, at the start")
 	decay  = flag.Bool("decay", true, "lower the learning rate to zero in a straight line")
+	center = flag.Bool("center", true, "scale pixels to mean 0 and variance 1, and not to the range from 0 to 1")
 )
 
 func main() { session.Main("mnist", run) }
@@ -88,8 +89,11 @@ func predict(ctx context.Context, model layers.Layer, set digits.Set) (graph.Ten
 	return graph.New(guesses), nil
 }
 
-// normalize turns bytes of shape [batch 28 28] into floats of shape [batch 1 28 28], with mean 0 and variance 1.
+// normalize turns bytes of shape [batch 28 28] into floats of shape [batch 1 28 28].
 func normalize(images graph.Tensor) graph.Tensor {
-	const mean, deviation = 33.3, 78.6
-	return ops.Unsqueeze(ops.Div(ops.Sub(images, mean), deviation), 1)
+	offset, scale := 0.0, 255.0
+	if *center {
+		offset, scale = 33.3, 78.6 // MNIST's mean and standard deviation
+	}
+	return ops.Unsqueeze(ops.Div(ops.Sub(images, offset), scale), 1)
 }
