@@ -62,14 +62,25 @@ def summarize(name: str, grad: Tensor, seed: int) -> dict[str, object]:
     }
 
 
-def first_step(name: str, dtype: torch.dtype) -> dict[str, object]:
+def first_step(name: str, dtype: torch.dtype, channels_last: bool = False) -> tuple[float, dict[str, Tensor]]:
     work = prepare(name, dtype)
-    loss = loss_at(work, 0, dtype)
     params = dict(work.model.named_parameters())
-    grads = torch.autograd.grad(loss, list(params.values()))
+    for p in params.values():
+        if channels_last and p.dim() == 4:
+            p.data = p.data.to(memory_format=torch.channels_last)
+    loss = loss_at(work, 0, dtype)
+    return loss.item(), dict(zip(params, torch.autograd.grad(loss, list(params.values()))))
+
+
+def gradients(name: str) -> dict[str, object]:
+    """Returns the float64 gradients, and the error of each float32 one, in the worse of the two memory layouts."""
+    _, exact = first_step(name, torch.float64)
+    loss, plain = first_step(name, torch.float32)
+    _, last = first_step(name, torch.float32, channels_last=True)
     return {
-        "loss": loss.item(),
-        "grads": [summarize(path, grad, seed) for seed, (path, grad) in enumerate(zip(params, grads))],
+        "loss32": loss,
+        "grads64": [summarize(path, grad, seed) for seed, (path, grad) in enumerate(exact.items())],
+        "errors32": [max(((g[path] - x).norm() / x.norm()).item() for g in (plain, last)) for path, x in exact.items()],
     }
 
 
@@ -83,7 +94,7 @@ def record(name: str) -> dict[str, object]:
         loss.backward()
         optimizer.step()
         losses.append(loss.item())
-    return {"losses64": losses, "first32": first_step(name, torch.float32), "first64": first_step(name, torch.float64)}
+    return {"losses64": losses, **gradients(name)}
 
 
 if __name__ == "__main__":

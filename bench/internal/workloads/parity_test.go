@@ -24,13 +24,10 @@ import (
 var parityJSON []byte
 
 type record struct {
-	Losses64         []float64
-	First32, First64 firstStep
-}
-
-type firstStep struct {
-	Loss  float64
-	Grads []summary
+	Losses64 []float64
+	Loss32   float64   // the first
+	Grads64  []summary // of the first step
+	Errors32 []float64 // how far each of PyTorch's float32 gradients is from its float64 one, as a share of the norm
 }
 
 // A summary stands for a gradient. Every element counts in its projection onto noise.
@@ -72,25 +69,38 @@ func TestFloat64LossesMatchPyTorch(t *testing.T) {
 	})
 }
 
-func TestFloat64GradientsMatchPyTorch(t *testing.T) {
+// The float64 gradients must be PyTorch's, and the float32 ones at most twice as far from them as PyTorch's are.
+//
+// In unet and resnet that is some thousandths, in both frameworks: a few of their millions of ReLU inputs are within
+// rounding of zero, and one that changes sign moves the gradients of all the layers before it. Which ones do
+// so is chance, so the bound comes from PyTorch's worst gradient, except in the last layer, which no ReLU follows.
+func TestGradientsMatchPyTorch(t *testing.T) {
+	const rounding = 2e-6 // of long float32 sums, in another order
 	forEachRecord(t, func(t *testing.T, w workloads.Workload, want record) {
-		checkFirstStep(t, w, graph.Float64, want.First64, 1e-10)
-	})
-}
-
-func TestFloat32GradientsMatchPyTorch(t *testing.T) {
-	forEachRecord(t, func(t *testing.T, w workloads.Workload, want record) {
-		tolerance := 2e-5 // the rounding of long float32 sums
-		if w.Name == "unet" || w.Name == "resnet" {
-			// Of their millions of ReLU inputs, some are within rounding of zero. PyTorch's own gradients
-			// move by 4e-3 of their norm when the weights move by 1e-7, so the close check is the float64 one.
-			tolerance = 2e-2
+		_, grads64 := firstStep(t, w, graph.Float64, want.Grads64)
+		loss32, grads32 := firstStep(t, w, graph.Float32, want.Grads64)
+		assert.InEpsilon(t, want.Loss32, loss32, 1e-6)
+		for i, wantGrad := range want.Grads64 {
+			checkGradient(t, wantGrad, grads64[i], i)
+			theirs := slices.Max(want.Errors32)
+			if lastLayer := len(grads32) - 2; i >= lastLayer {
+				theirs = slices.Max(want.Errors32[lastLayer:])
+			}
+			assert.LessOrEqual(t, distance(grads32[i], grads64[i])/wantGrad.Norm, 2*theirs+rounding, wantGrad.Name)
 		}
-		checkFirstStep(t, w, graph.Float32, want.First32, tolerance)
 	})
 }
 
-func checkFirstStep(t *testing.T, w workloads.Workload, d graph.DType, want firstStep, tolerance float64) {
+func distance(a, b []float64) float64 {
+	var squares float64
+	for i := range a {
+		squares += (a[i] - b[i]) * (a[i] - b[i])
+	}
+	return math.Sqrt(squares)
+}
+
+// firstStep returns the first loss, and gradients that have the names and shapes of want.
+func firstStep(t *testing.T, w workloads.Workload, d graph.DType, want []summary) (float64, [][]float64) {
 	model := prepare(w, d)
 	vars := slices.DeleteFunc(layers.Vars(model), func(v layers.NamedVar) bool { return !v.Trainable })
 	x, y := batch(w, 0, d)
@@ -107,17 +117,18 @@ func checkFirstStep(t *testing.T, w workloads.Workload, d graph.DType, want firs
 		return loss
 	}, graph.Training())
 	require.NoError(t, err)
-	assert.InEpsilon(t, want.Loss, loss.Item(), min(tolerance, 1e-6))
-	require.Len(t, grads, len(want.Grads))
-	for i, wantGrad := range want.Grads {
-		require.Equal(t, wantGrad.Name, vars[i].Path)
-		require.Equal(t, wantGrad.Shape, grads[i].Shape())
-		checkGradient(t, wantGrad, graph.Values[float64](ops.Cast(grads[i], graph.Float64)), i, tolerance)
+	require.Len(t, grads, len(want))
+	values := make([][]float64, len(grads))
+	for i, grad := range grads {
+		require.Equal(t, want[i].Name, vars[i].Path)
+		require.Equal(t, want[i].Shape, grad.Shape())
+		values[i] = graph.Values[float64](ops.Cast(grad, graph.Float64))
 	}
+	return loss.Item(), values
 }
 
-// checkGradient takes a tolerance that is relative to the gradient's own scale.
-func checkGradient(t *testing.T, want summary, grad []float64, seed int, tolerance float64) {
+func checkGradient(t *testing.T, want summary, grad []float64, seed int) {
+	const tolerance = 1e-10 // of the gradient's own scale
 	var squares, projection, largest float64
 	for i, g := range grad {
 		squares, projection, largest = squares+g*g, projection+g*noise(seed, i), max(largest, math.Abs(g))
