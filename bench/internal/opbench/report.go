@@ -58,7 +58,8 @@ func Report(rows []Row, limits Limits) string {
 		b.WriteString("\n| Op | Elements | Type | Mode | tapir, µs | PyTorch, µs | Speed |\n|---|--:|---|---|--:|--:|--:|\n")
 	}
 	for _, r := range slow {
-		fmt.Fprintf(&b, "| %s | %d | %v | %s | %.2f | %.2f | %.2fx |\n", r.Name, r.Size, r.DType, r.Mode, r.Tapir*1e6, r.Torch*1e6, r.speed())
+		fmt.Fprintf(&b, "| %s | %d | %v | %s | %.2f | %.2f | %.2fx |\n",
+			r.Name, r.Size, r.DType, r.Mode, r.Tapir*1e6, r.Torch*1e6, r.speed())
 	}
 	return b.String()
 }
