@@ -48,7 +48,7 @@ func onePixel(t testing.TB, rgba ...uint8) []byte {
 	return encode(t, &image.NRGBA{Pix: rgba, Stride: 4, Rect: image.Rect(0, 0, 1, 1)})
 }
 
-// The digests are Pillow's, from testdata/record.py.
+// The digests are Pillow's, from testdata/record_images.py.
 func TestPngSuite(t *testing.T) {
 	folder := os.Getenv("TAPIR_TESTDATA")
 	if folder == "" {

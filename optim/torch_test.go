@@ -15,7 +15,7 @@ import (
 	"github.com/tapir/tapir/optim"
 )
 
-// The problem and the cases here are those of testdata/record.py.
+// The problem and the cases here are those of testdata/record_optimizers.py.
 
 const steps = 12
 

@@ -1,4 +1,4 @@
-"""Records PyTorch's optimizers and schedules for torch_test.go: python record.py > torch.json"""
+"""Records PyTorch's optimizers and schedules for torch_test.go: python record_optimizers.py > torch.json"""
 
 import json
 from collections.abc import Callable

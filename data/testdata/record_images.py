@@ -1,6 +1,6 @@
 """Writes the images that the tests read, and what Pillow decodes from them and from PngSuite.
 
-Run it in this folder: python record.py PNGSUITE_FOLDER
+Run it in this folder: python record_images.py PNGSUITE_FOLDER
 """
 
 import hashlib
