@@ -38,16 +38,16 @@ func newBuilder(t *rapid.T, tape *graph.Tape, p *program) *builder {
 
 // build gives each step a seed of its own. Choices are then even, where rapid's lean to the
 // smallest, and a failure still shrinks, by losing steps.
-func (b *builder) build() {
+func (b *builder) build(begin func(*builder) *value, moves []move) {
 	seed := rapid.Uint64Min(1<<32).Draw(b.t, "seed")
 	steps := rapid.SliceOfN(rapid.Uint32(), 0, 24).Draw(b.t, "steps")
 	steps = append(steps, rapid.SliceOfN(rapid.Uint32(), 0, 8).Draw(b.t, "more steps")...)
 	b.choice = rand.New(rand.NewPCG(seed, uint64(rapid.Uint32().Draw(b.t, "salt"))))
 	b.float, b.room = oneOf(b, graph.Float32, graph.Float64), oneOf(b, 60, 400, 400, 3000)
-	if b.oneIn(30) {
-		b.room, steps = maxLen, steps[:min(len(steps), 5)]
+	b.pool = []*value{begin(b)}
+	if b.room > 3000 {
+		steps = steps[:min(len(steps), 10*maxLen/2/b.room, 12)]
 	}
-	b.pool = []*value{b.input(b.shape(b.between(0, 4)), b.float)}
 	last := b.choice
 	for i, step := range steps {
 		b.choice = rand.New(rand.NewPCG(seed, uint64(step)))
@@ -60,6 +60,20 @@ func (b *builder) build() {
 	}
 	b.choice = last
 	b.finish()
+}
+
+// anyTensor begins a program, which is now and then a large one.
+func anyTensor(b *builder) *value {
+	if b.oneIn(30) {
+		b.room = maxLen
+	}
+	return begin(b, nil)
+}
+
+// wideImage begins a program whose values are large enough to be shared between cores and overwritten in place.
+func wideImage(b *builder) *value {
+	b.room = maxLen / 4
+	return b.input([]int{b.between(1, 3), oneOf(b, 8, 16, 17, 24), b.between(9, 18), b.between(9, 18)}, b.float)
 }
 
 // finish chooses the outputs and the loss.

@@ -1,9 +1,12 @@
 package tests
 
 import (
+	"flag"
 	"fmt"
 	"math"
+	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -91,12 +94,12 @@ func total(terms []T) T {
 }
 
 // draw returns a program, what the reference makes of it, and how far each of those may be missed.
-func draw(t *rapid.T) (p *program, want []T, tolerances []float64) {
+func draw(t *rapid.T, begin func(*builder) *value, moves []move) (p *program, want []T, tolerances []float64) {
 	p = new(program)
 	var varying []*value
 	var grads []T
 	_, err := graph.Run(func(tape *graph.Tape) T {
-		newBuilder(t, tape, p).build()
+		newBuilder(t, tape, p).build(begin, moves)
 		if len(p.terms) > 0 {
 			varying = filter(p.values, func(v *value) bool { return v.varies })
 			grads = mapped(autodiff.Grad(total(tensorsOf(p.terms)), tensorsOf(varying)...), tape.Keep)
@@ -137,29 +140,46 @@ func draw(t *rapid.T) (p *program, want []T, tolerances []float64) {
 }
 
 func TestRandomGraphs(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		p, want, tolerances := draw(t)
-		t.Logf("the graph:\n%v", p)
-		check := func(how string, got []T, err error) {
-			if err != nil {
-				t.Fatalf("%s: %v", how, err)
-			}
-			for i, y := range got {
-				if err := within(want[i], y, tolerances[i]); err != nil {
-					t.Fatalf("%s, result %d: %v", how, i, err)
-				}
+	rapid.Check(t, func(t *rapid.T) { checkRandom(t, anyTensor, anyMoves) })
+}
+
+func TestRandomNetworks(t *testing.T) {
+	checks := flag.Lookup("rapid.checks").Value
+	all, err := strconv.Atoi(checks.String())
+	require.NoError(t, err)
+	require.NoError(t, checks.Set(strconv.Itoa(all/40+1))) // the reference is slow at this size
+	defer func() { require.NoError(t, checks.Set(strconv.Itoa(all))) }()
+	rapid.Check(t, func(t *rapid.T) { checkRandom(t, wideImage, networkMoves) })
+}
+
+func checkRandom(t *rapid.T, begin func(*builder) *value, moves []move) {
+	p, want, tolerances := draw(t, begin, moves)
+	t.Logf("the graph:\n%v", p)
+	check := func(how string, want []T, tolerances []float64, got []T, err error) {
+		if err != nil {
+			t.Fatalf("%s: %v", how, err)
+		}
+		for i, y := range got {
+			if err := within(want[i], y, tolerances[i]); err != nil {
+				t.Fatalf("%s, result %d: %v", how, i, err)
 			}
 		}
-		var got []T
-		err := graph.Try(func() { got = p.run(nil) })
-		check("eager", got, err)
-		for name, device := range optest.Devices() {
-			for range 2 { // the second run finds its plan cached and its arena dirty
-				_, err := graph.Run(func(tape *graph.Tape) T { got = mapped(p.run(tape), tape.Keep); return T{} }, graph.On(device))
-				check("planned on "+name, got, err)
-			}
+	}
+	var eager []T
+	err := graph.Try(func() { eager = p.run(nil) })
+	check("eager", want, tolerances, eager, err)
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
+	for name, device := range optest.Devices() {
+		planned := func(cores int) (got []T, err error) {
+			runtime.GOMAXPROCS(cores)
+			_, err = graph.Run(func(tape *graph.Tape) T { got = mapped(p.run(tape), tape.Keep); return T{} }, graph.On(device))
+			return got, err
 		}
-	})
+		first, err := planned(1)
+		check("planned on "+name, want, tolerances, first, err)
+		again, err := planned(7) // with its plan cached and its arena dirty
+		check("again, with 7 cores, on "+name, first, make([]float64, len(first)), again, err)
+	}
 }
 
 func within(want, got T, tolerance float64) error {

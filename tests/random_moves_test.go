@@ -10,12 +10,20 @@ import (
 	"github.com/tapir/tapir/ops"
 )
 
-// A move builds on v, or returns nil where it does not apply. The common ones are listed twice or more.
-var moves = []func(b *builder, v *value) *value{
+// A move builds on v, or returns nil where it does not apply.
+type move func(b *builder, v *value) *value
+
+// The common moves are listed twice or more.
+var anyMoves = []move{
 	arithmetic, arithmetic, arithmetic, arithmetic, withNumber, smooth, smooth, kink, kink, choose, choose, convert,
 	reduce, reduce, reduce, normalize, product, product, convolve, pool,
 	permute, permute, reshape, reshape, expand, slice, slice, flip, concat, pad, index, begin,
 	order, scan, gather, scatter, cut,
+}
+
+var networkMoves = []move{
+	convolveWide, convolveWide, convolveWide, arithmetic, arithmetic, withNumber, smooth, kink, normalize,
+	concat, concat, pad, pad, slice, flip, pool, product,
 }
 
 type named[F any] struct {
@@ -210,14 +218,33 @@ func convolve(b *builder, v *value) *value {
 	if inner > maxInner || volume(positions, out) > 2*maxLen {
 		return nil
 	}
-	w := b.input([]int{out, channels / groups, kernel[0], kernel[1]}, v.DType())
+	return b.convolution(v, out, groups, kernel, options, text)
+}
+
+// convolveWide makes a convolution of the kind that takes Winograd's method.
+func convolveWide(b *builder, v *value) *value {
+	if v.Rank() != 4 || v.Len() == 0 || v.Len() > b.room || min(v.Dim(2), v.Dim(3)) < 3 {
+		return nil
+	}
+	padding := oneOf(b, 0, 1, 1, 2)
+	options, text := []ops.Option{ops.Padding(padding)}, fmt.Sprintf("Padding(%d)", padding)
+	return b.convolution(b.floating(v), oneOf(b, 8, 16, 16, 19), 1, []int{3, 3}, options, text)
+}
+
+func (b *builder) convolution(v *value, out, groups int, kernel []int, options []ops.Option, text string) *value {
+	channels := v.Dim(1) / groups
+	w := b.input([]int{out, channels, kernel[0], kernel[1]}, v.DType())
 	in, options := []*value{v, w}, append(options, ops.Groups(groups))
 	if text = fmt.Sprintf("Conv2D(%%v, %%v, %s, Groups(%d)", text, groups); b.oneIn(2) {
 		in, text = append(in, b.input([]int{out}, v.DType())), text+", Bias(%v)"
 	}
-	return b.apply(text+")", 3*v.size*float64(inner)+3, func(x []T) T {
+	y := b.apply(text+")", 3*v.size*float64(channels*kernel[0]*kernel[1])+3, func(x []T) T {
 		return ops.Conv2D(x[0], x[1], append(slices.Clip(options), ops.Bias(append(x, T{})[2]))...)
 	}, in...)
+	if channels > 3 && kernel[0] == 3 && kernel[1] == 3 { // Winograd's method divides by 3
+		y.exact = false
+	}
+	return y
 }
 
 func pool(b *builder, v *value) *value {
