@@ -89,16 +89,24 @@ func newError(op string, in []*layout, cause error, at *site) *Error {
 // libraryPrefix starts the name of every function in tapir's packages.
 var libraryPrefix = strings.TrimSuffix(reflect.TypeFor[Error]().PkgPath(), "graph")
 
+// calledOp stands for the function that the user called, in an error from code that many ops share.
+const calledOp = "tapir"
+
 // locate sets the file and line to those of the innermost call from outside tapir.
 func (e *Error) locate(stack []uintptr) bool {
+	called := calledOp
 	for frames, more := runtime.CallersFrames(stack), true; more; {
 		var f runtime.Frame
 		f, more = frames.Next()
 		ours := strings.HasPrefix(f.Function, libraryPrefix) && !strings.HasSuffix(f.File, "_test.go")
 		if f.File != "" && !ours && !strings.HasPrefix(f.Function, "runtime.") {
-			e.File, e.Line = f.File, f.Line
+			if e.File, e.Line = f.File, f.Line; e.Op == calledOp {
+				e.Op = called
+			}
 			return true
 		}
+		name := strings.TrimSuffix(f.Function, "[...]")
+		called = name[strings.LastIndexByte(name, '.')+1:]
 	}
 	return false
 }

@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"fmt"
 	"slices"
 	"unsafe"
 
@@ -91,7 +92,7 @@ func layoutOfData(op string, d DType, count int, shape []int) *layout {
 func allocate(l *layout) Tensor {
 	size := l.len * l.DType.Size()
 	if err := align.Check(size); err != nil {
-		panic(newError("Tensor", []*layout{l}, err, nil))
+		panic(newError(calledOp, nil, fmt.Errorf("%v is too large: %w", l.Type, err), nil))
 	}
 	return Tensor{layout: l, data: &storage{align.Bytes(size)}}
 }

@@ -87,7 +87,7 @@ func (x Tensor) Tape() *Tape {
 
 func (x Tensor) described() *layout {
 	if x.layout == nil {
-		Fail("Tensor", nil, undefinedTensor)
+		Fail(calledOp, nil, undefinedTensor)
 	}
 	return x.layout
 }

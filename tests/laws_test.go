@@ -243,3 +243,13 @@ func TestLaw7PyTorchsMeaning(t *testing.T) {
 	optest.Fails(t, func() { ops.MSE(column, vector) }, "does not broadcast")
 	optest.Fails(t, func() { ops.BCEWithLogits(column, vector) }, "does not broadcast")
 }
+
+func TestLaw5SharedChecksNameTheOpThatWasCalled(t *testing.T) {
+	optest.Fails(t, func() { ops.Add(T{}, 1) }, "Add: the zero Tensor")
+	optest.Fails(t, func() { ops.Flatten(T{}, 1) }, "Flatten: the zero Tensor")
+	optest.Fails(t, func() { T{}.Rank() }, "Rank: the zero Tensor")
+	if runtime.GOOS == "linux" && math.MaxInt > math.MaxInt32 {
+		huge := ops.Expand(graph.Scalar(1.0), 1<<22, 1<<22)
+		optest.Fails(t, func() { ops.Neg(huge) }, "Neg: float64[4194304 4194304] is too large")
+	}
+}
