@@ -60,6 +60,8 @@ func distinct(params []*graph.Var) (each []*graph.Var) {
 // If an op fails, the loss reaches no parameter, or the loss or a gradient is NaN or infinite,
 // Step returns an error. The parameters, the optimizer, its schedule and its random stream are
 // then as before, unless it is [InPlace].
+//
+// f must not step or save this optimizer: that would wait for ever for the present step to end.
 func (o *Optimizer) Step(f func(t *graph.Tape) graph.Tensor, options ...graph.Option) (float64, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()

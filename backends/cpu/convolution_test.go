@@ -65,3 +65,29 @@ func TestWinogradAgreesWithTheDirectSum(t *testing.T) {
 		})
 	}
 }
+
+func TestANonFiniteInputStaysInItsPatches(t *testing.T) {
+	const channels, side, row, column = 32, 16, 7, 5
+	graph.Seed(1)
+	weight := ops.Randn(nil, graph.Float32, channels, channels, 3, 3)
+	for _, bad := range []float64{math.NaN(), math.Inf(1)} {
+		pixels := graph.Values[float32](ops.Randn(nil, graph.Float32, 4, channels, side, side))
+		pixels[row*side+column] = float32(bad)
+		eachDevice(t, func(t *testing.T, device backends.Device) {
+			y, err := graph.Run(func(t *graph.Tape) T {
+				return ops.Conv2D(t.Watch(graph.New(pixels, 4, channels, side, side)), weight, ops.Padding(1))
+			}, graph.On(device))
+			require.NoError(t, err)
+			for i, v := range graph.Values[float32](y) {
+				first, down, across := i < channels*side*side, i/side%side, i%side
+				near := func(patch int) bool {
+					return first && (row-1)/patch <= down/patch && down/patch <= (row+1)/patch &&
+						(column-1)/patch <= across/patch && across/patch <= (column+1)/patch
+				}
+				if finite := math.Abs(float64(v)) <= math.MaxFloat32; finite && near(1) || !finite && !near(4) {
+					require.Failf(t, "wrong spread", "element %d is %v", i, v)
+				}
+			}
+		})
+	}
+}
