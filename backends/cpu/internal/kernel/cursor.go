@@ -61,7 +61,7 @@ func (c *cursor) repeat(axis, count, step int, body func()) {
 		return
 	}
 	before := slices.Clone(c.displacements)
-	c.Builder.Loop(count, func() {
+	c.Loop(count, func() {
 		body()
 		for i, first := range c.firsts {
 			c.advance(i, step*c.stride(first, axis)+c.displacements[i]-before[i])

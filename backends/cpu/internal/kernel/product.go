@@ -40,7 +40,7 @@ func (g *generator) tile(row, height int) {
 	}
 	columns := make([]vec.Vec, len(sums[0]))
 	step := func() {
-		g.vectors(g.last, width, g.Lanes(), func(i, n int) { columns[i] = g.Builder.Load(g.address(b), n) })
+		g.vectors(g.last, width, g.Lanes(), func(i, n int) { columns[i] = g.Load(g.address(b), n) })
 		for r := range sums {
 			g.at(row, r, func() {
 				x := g.Splat(g.address(a))
@@ -67,7 +67,7 @@ const maxUnrolledEpilogue = 160
 // epilogue emits the late work on a tile. If that is long, the sums go through memory and one row's
 // code serves for all: it is quicker to generate, and leaves room in the instruction cache.
 func (g *generator) epilogue(row int, sums [][]vec.Vec) {
-	width, size := g.Shape[g.last], g.Lanes()*g.Builder.LaneBytes()
+	width, size := g.Shape[g.last], g.Lanes()*g.LaneBytes()
 	finishRow := func(sum func(i int) vec.Vec) {
 		g.vectors(g.last, width, g.Lanes(), func(i, n int) {
 			g.prefetch(row, len(sums), i*size)
@@ -82,10 +82,10 @@ func (g *generator) epilogue(row int, sums [][]vec.Vec) {
 	}
 	saved := g.Arg(tileArg)
 	for i, sum := range slices.Concat(sums...) {
-		g.Builder.Store(saved.At(i*size), g.Lanes(), sum)
+		g.Store(saved.At(i*size), g.Lanes(), sum)
 	}
 	g.repeat(row, len(sums), 1, func() {
-		finishRow(func(i int) vec.Vec { return g.Builder.Load(saved.At(i*size), g.Lanes()) })
+		finishRow(func(i int) vec.Vec { return g.Load(saved.At(i*size), g.Lanes()) })
 		g.Advance(saved, len(sums[0])*size)
 	})
 }

@@ -43,7 +43,7 @@ func Transposed(a loop.Access, across, last int) bool {
 func (g *generator) loadTransposed(access, height, width int) []vec.Vec {
 	vs := slices.Repeat([]vec.Vec{g.Const(0)}, g.lanes)
 	for column := range width {
-		g.at(g.last, column, func() { vs[column] = g.Builder.Load(g.address(access), height) })
+		g.at(g.last, column, func() { vs[column] = g.Load(g.address(access), height) })
 	}
 	for n := 1; n < g.lanes; n *= 2 {
 		shuffled := make([]vec.Vec, g.lanes)

@@ -16,7 +16,7 @@ func (g *generator) load(access, n int) value {
 		return mask(g.SplatMask(at))
 	case d == backends.Bool:
 		return mask(g.LoadMask(at, n))
-	case d.Size() < g.Builder.LaneBytes():
+	case d.Size() < g.LaneBytes():
 		return vector(g.loadNarrow(at, d, stride, n))
 	case stride == 0:
 		return vector(g.Splat(at))
@@ -45,7 +45,7 @@ func (g *generator) store(access, n int, v value) {
 	switch {
 	case d == backends.Bool:
 		g.StoreMask(at, n, v.mask)
-	case d.Size() == g.Builder.LaneBytes():
+	case d.Size() == g.LaneBytes():
 		g.Scatter(at, g.stride(access, g.last), n, v.vec)
 	case d.IsFloat():
 		g.StoreFloat32(at, n, v.vec)
