@@ -92,9 +92,13 @@ func layoutOfData(op string, d DType, count int, shape []int) *layout {
 func allocate(l *layout) Tensor {
 	size := l.len * l.DType.Size()
 	if err := align.Check(size); err != nil {
-		panic(newError(calledOp, nil, fmt.Errorf("%v is too large: %w", l.Type, err), nil))
+		panic(tooLarge(l.Type, err))
 	}
 	return Tensor{layout: l, data: &storage{align.Bytes(size)}}
+}
+
+func tooLarge(t Type, cause error) *Error {
+	return newError(calledOp, nil, fmt.Errorf("%v is too large: %w", t, cause), nil)
 }
 
 func convert(dst []byte, to DType, src []byte, from DType) {

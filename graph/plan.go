@@ -9,6 +9,7 @@ import (
 	"github.com/tapir/tapir/backends"
 	_ "github.com/tapir/tapir/backends/cpu"       // the default device
 	_ "github.com/tapir/tapir/backends/reference" // and its oracle
+	"github.com/tapir/tapir/internal/align"
 )
 
 // A plan is a trace compiled for a device.
@@ -45,6 +46,12 @@ func compile(t *trace, device backends.Device) (p *plan, err error) {
 		}
 	}
 	l := lower(t)
+	for _, output := range l.Outputs { // first, since planning takes longer for larger results
+		result := l.Nodes[output].Type
+		if err := align.Check(result.Len() * result.DType.Size()); err != nil {
+			return nil, tooLarge(result, err)
+		}
+	}
 	p = &plan{constants: l.constants, checks: l.checks}
 	if p.Plan, err = device.Compile(&l.Program); err != nil {
 		return nil, newError("Run", nil, fmt.Errorf("device %s: %w", device.Name(), err), nil)

@@ -249,7 +249,9 @@ func TestLaw5SharedChecksNameTheOpThatWasCalled(t *testing.T) {
 	optest.Fails(t, func() { ops.Flatten(T{}, 1) }, "Flatten: the zero Tensor")
 	optest.Fails(t, func() { T{}.Rank() }, "Rank: the zero Tensor")
 	if runtime.GOOS == "linux" && math.MaxInt > math.MaxInt32 {
-		huge := ops.Expand(graph.Scalar(1.0), 1<<22, 1<<22)
-		optest.Fails(t, func() { ops.Neg(huge) }, "Neg: float64[4194304 4194304] is too large")
+		huge := ops.Expand(graph.New([]float64{1, 2}), 1<<22, 1<<22, 2)
+		optest.Fails(t, func() { ops.Neg(huge) }, "Neg: float64[4194304 4194304 2] is too large")
+		_, err := graph.Run(func(tape *graph.Tape) T { return ops.Neg(ops.Expand(tape.Watch(graph.Scalar(1.0)), 1<<22, 1<<22)) })
+		assert.ErrorContains(t, err, "is too large")
 	}
 }
