@@ -19,7 +19,8 @@ type interpreter struct {
 	kept, reduced []int // without the last axis
 	early, late   []int // the instructions to run at each index, and once the reductions are done
 	reductions    []int
-	functions     []func(a, b, c backends.Scalar) backends.Scalar
+	functions     []blockFunction                                 // by instruction; a reduction's combines totals
+	combiners     []func(a, b, c backends.Scalar) backends.Scalar // the same, for one element of a reduction
 }
 
 func newInterpreter(l task) *interpreter {
@@ -35,14 +36,17 @@ func newInterpreter(l task) *interpreter {
 			*list = append(*list, i)
 		}
 	}
-	p.functions = make([]func(a, b, c backends.Scalar) backends.Scalar, len(l.Code))
+	p.functions = make([]blockFunction, len(l.Code))
+	p.combiners = make([]func(a, b, c backends.Scalar) backends.Scalar, len(l.Code))
 	for i, in := range l.Code {
 		switch {
 		case in.Op.IsElementwise():
-			p.functions[i] = reference.Elementwise(in.Op, l.Operand(&in), in.DType)
+			p.functions[i] = newBlockFunction(in.Op, l.Operand(&in), in.DType)
 		case in.Reduces():
 			op, _ := in.Op.Combiner(in.DType)
-			p.functions[i], p.reductions = reference.Elementwise(op, totalType(in.DType), totalType(in.DType)), append(p.reductions, i)
+			d := totalType(in.DType)
+			p.functions[i], p.combiners[i] = newBlockFunction(op, d, d), reference.Elementwise(op, d, d)
+			p.reductions = append(p.reductions, i)
 			if in.Op != backends.Contract {
 				need(&p.early, in.In[0])
 			}
@@ -81,13 +85,16 @@ func (p *interpreter) run(slots, offsets []int, memory [][]byte, s *Scratch) {
 	for i, group := range p.groups {
 		m.memory[i], m.position[i] = memory[slots[group]], offsets[group]/p.Accesses[i].Buffer.Unit()+p.lead(i)
 	}
-	m.nest(p.kept, func() {
-		if p.Reduced[p.last] {
-			m.result(1, func() { m.blocks(func(n int) { m.element(n) }) })
-		} else {
-			m.blocks(func(n int) { m.result(n, func() { m.element(n) }) })
-		}
-	})
+	switch a, b, product := m.Product(); {
+	case product && m.Accesses[a].Buffer.DType == backends.Float32:
+		multiply[float32](&m, a, b)
+	case product:
+		multiply[float64](&m, a, b)
+	case p.Reduced[p.last]:
+		m.nest(p.kept, func() { m.result(1, func() { m.blocks(m.element) }) })
+	default:
+		m.nest(p.kept, func() { m.blocks(func(n int) { m.result(n, func() { m.element(n) }) }) })
+	}
 }
 
 func (m *machine) move(axis, by int) {
@@ -119,18 +126,11 @@ func (m *machine) blocks(body func(n int)) {
 
 // result computes n results, by running body at each index of the reduced axes.
 func (m *machine) result(n int, body func()) {
-	switch a, b, product := m.Product(); {
-	case product && m.Accesses[a].Buffer.DType == backends.Float32:
-		multiply[float32](m, a, b, n)
-	case product:
-		multiply[float64](m, a, b, n)
-	default:
-		for _, i := range m.reductions {
-			_, identity := m.Code[i].Op.Combiner(m.Code[i].DType)
-			fill(m.registers[i][:n], identity)
-		}
-		m.nest(m.reduced, body)
+	for _, i := range m.reductions {
+		_, identity := m.Code[i].Op.Combiner(m.Code[i].DType)
+		fill(m.registers[i][:n], identity)
 	}
+	m.nest(m.reduced, body)
 	for _, i := range m.reductions {
 		for j, total := range m.registers[i][:n] {
 			m.registers[i][j] = m.Code[i].DType.Round(total)
@@ -142,13 +142,16 @@ func (m *machine) result(n int, body func()) {
 func (m *machine) element(n int) {
 	m.execute(m.early, n, false)
 	for _, i := range m.reductions {
-		totals, combine := &m.registers[i], m.functions[i]
-		for j, v := range m.registers[m.Code[i].In[0]][:n] {
-			if m.Reduced[m.last] {
-				j = 0
-			}
-			totals[j] = combine(totals[j], v, 0)
+		totals, values := &m.registers[i], &m.registers[m.Code[i].In[0]]
+		if !m.Reduced[m.last] {
+			m.functions[i](totals[:n], totals, values, values)
+			continue
 		}
+		total, combine := totals[0], m.combiners[i]
+		for _, v := range values[:n] {
+			total = combine(total, v, 0)
+		}
+		totals[0] = total
 	}
 }
 
@@ -158,19 +161,17 @@ func (m *machine) execute(code []int, n int, late bool) {
 		switch in.Op {
 		case backends.Input:
 			data, at, stride := m.memory[in.Access], m.position[in.Access], m.Accesses[in.Access].Strides[m.last]
-			counts := m.Accesses[in.Access].Buffer.Role == loop.Counter
+			if m.Accesses[in.Access].Buffer.Role != loop.Counter {
+				loadBlock(to, in.DType, data, at, stride)
+				continue
+			}
 			for j := range to {
-				if to[j] = backends.Scalar(at + j*stride); !counts {
-					to[j] = in.DType.Load(data, at+j*stride)
-				}
+				to[j] = backends.Scalar(at + j*stride)
 			}
 		case backends.Constant:
 			fill(to, in.Value)
 		default:
-			f, x, y, z := m.functions[i], &m.registers[in.In[0]], &m.registers[in.In[1]], &m.registers[in.In[2]]
-			for j := range to {
-				to[j] = f(x[j], y[j], z[j])
-			}
+			m.functions[i](to, &m.registers[in.In[0]], &m.registers[in.In[1]], &m.registers[in.In[2]])
 		}
 	}
 	for _, s := range m.Sinks {
@@ -178,38 +179,10 @@ func (m *machine) execute(code []int, n int, late bool) {
 		switch {
 		case s.Late != late:
 		case !s.Require:
-			for j, v := range values {
-				a.Buffer.DType.Store(data, at+j*a.Strides[m.last], v)
-			}
+			storeBlock(values, a.Buffer.DType, data, at, a.Strides[m.last])
 		case slices.Contains(values, 0):
 			atomic.StoreUint32(&Elements[uint32](data)[at], 1)
 		}
-	}
-}
-
-// multiply computes n results of a product, whose second factor is contiguous along the last axis.
-func multiply[T float32 | float64](m *machine, a, b, n int) {
-	var all [len(block{})]T
-	sums, xs, ys := all[:n], Elements[T](m.memory[a]), Elements[T](m.memory[b])
-	inner := m.reduced[len(m.reduced)-1]
-	length, xStep, yStep := m.Shape[inner], m.Accesses[a].Strides[inner], m.Accesses[b].Strides[inner]
-	m.nest(m.reduced[:len(m.reduced)-1], func() {
-		x, y, k := m.position[a], m.position[b], 0
-		for ; k+4 <= length; k, x, y = k+4, x+4*xStep, y+4*yStep {
-			x0, x1, x2, x3 := xs[x], xs[x+xStep], xs[x+2*xStep], xs[x+3*xStep]
-			y0, y1, y2, y3 := ys[y:][:n], ys[y+yStep:][:n], ys[y+2*yStep:][:n], ys[y+3*yStep:][:n]
-			for j := range sums {
-				sums[j] += x0*y0[j] + x1*y1[j] + (x2*y2[j] + x3*y3[j])
-			}
-		}
-		for ; k < length; k, x, y = k+1, x+xStep, y+yStep {
-			for j, v := range ys[y:][:n] {
-				sums[j] += xs[x] * v
-			}
-		}
-	})
-	for j, sum := range sums {
-		m.registers[m.reductions[0]][j] = backends.FloatScalar(float64(sum))
 	}
 }
 
