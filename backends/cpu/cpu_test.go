@@ -69,6 +69,11 @@ var programs = map[string]func(s source) []T{
 		x := s.floats(37, 3, 1201)
 		return []T{ops.Sum(x), ops.Sum(x, 0), ops.Sum(x, 0, 1), ops.Max(x, 0, 2), ops.Sum(ops.Reshape(x, -1, 3), 0), ops.ArgMax(x, 2)}
 	},
+	"pixels": func(s source) []T {
+		x := s.tape.Watch(ops.Cast(s.indices(256, 5, 67, 3), graph.Uint8))
+		planes, first := ops.Permute(x, 2, 0, 1), ops.Slice(x, 2, 0, 1)
+		return []T{ops.Sub(ops.Cast(x, graph.Float32), 0.5), ops.Cast(planes, graph.Float64), ops.Sum(x, 0), planes, ops.Add(first, s.floats(40))}
+	},
 	"many sums of one input": func(s source) []T {
 		x := s.floats(40001)
 		return times(40, func(i int) T { return ops.Sum(ops.Add(x, i)) })

@@ -10,6 +10,9 @@ import (
 // Vectorizes reports whether there is vector code for an instruction, given the type of its last
 // operand.
 func Vectorizes(op backends.Primitive, operand, result backends.DType) bool {
+	if operand == backends.Uint8 { // pixels, on their way to being numbers
+		return op == backends.Input || op == backends.Cast && fitsLane(result) && result != backends.Bool
+	}
 	if !fitsLane(operand) || !fitsLane(result) {
 		return false
 	}
@@ -37,7 +40,8 @@ func fitsLane(d backends.DType) bool {
 func generable(l *loop.Loop) bool {
 	size := l.LaneBytes()
 	narrow := func(d backends.DType) bool { return d != backends.Bool && d.Size() < size }
-	return !slices.ContainsFunc(l.Code, func(in loop.Instr) bool {
+	storesBytes := slices.ContainsFunc(l.Sinks, func(s loop.Sink) bool { return l.Code[s.Value].DType == backends.Uint8 })
+	return !storesBytes && !slices.ContainsFunc(l.Code, func(in loop.Instr) bool {
 		operand := l.Operand(&in)
 		converts := in.Arity == 0 || in.Op == backends.Cast && (!narrow(operand) || l.Code[in.In[0]].Arity == 0 && !narrow(in.DType))
 		return !Vectorizes(in.Op, operand, in.DType) || (narrow(operand) || narrow(in.DType)) && !converts

@@ -24,11 +24,14 @@ func (g *generator) load(access, n int) value {
 	return vector(g.Gather(at, stride, n))
 }
 
-// loadNarrow widens elements of 4 bytes, which are contiguous or else all the same.
+// loadNarrow widens elements that are contiguous or else all the same.
 func (g *generator) loadNarrow(at vec.Addr, d backends.DType, stride, n int) vec.Vec {
 	load := g.LoadInt32
-	if d.IsFloat() {
+	switch d {
+	case backends.Float32:
 		load = g.LoadFloat32
+	case backends.Uint8:
+		load = g.LoadUint8
 	}
 	if stride != 0 {
 		return load(at, n)

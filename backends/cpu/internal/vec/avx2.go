@@ -49,7 +49,7 @@ func (t avx2) storeBytes(a Addr, size int, v Vec) {
 func largestPiece(size int) int { return 1 << (bits.Len(uint(size)) - 1) }
 
 func (t avx2) boolsToMask(v Vec) Mask {
-	return t.b.LessInt(t.b.ConstInt(0), t.b.unary(opWidenBytes, v))
+	return t.b.LessInt(t.b.ConstInt(0), t.widenBytes(v))
 }
 
 func (t avx2) maskToBools(m Mask) Vec {

@@ -64,6 +64,11 @@ func (b *Builder) StoreFloat32(a Addr, n int, v Vec) {
 	b.target.storeBytes(a, 4*b.count(n), b.unary(opNarrow, v))
 }
 
+// LoadUint8 reads n bytes into integer lanes, and zeroes the rest.
+func (b *Builder) LoadUint8(a Addr, n int) Vec {
+	return b.target.widenBytes(b.target.loadBytes(a, b.count(n)))
+}
+
 // LoadInt32 reads n int32s into int64 lanes, and zeroes the rest.
 func (b *Builder) LoadInt32(a Addr, n int) Vec {
 	checkRange("lane size", b.laneBytes, 8, 8)

@@ -52,6 +52,8 @@ func testTails[I integer](t *testing.T, m machine) {
 		assert.Equal(t, numbers, transform[I](t, m, counting[I](lanes), n, func(b *Builder, in, out Addr) {
 			b.Store(out, n, b.Load(in, lanes))
 		}))
+		assert.Equal(t, padded(tabulate(n, func(i int) I { return I(255 - i) }), lanes),
+			evaluate[I](t, m, tabulate(n, func(i int) byte { return byte(255 - i) }), func(b *Builder, in Addr) Vec { return b.LoadUint8(in, n) }))
 		for period := 1; period <= 3; period++ {
 			bools := tabulate(lanes, func(i int) bool { return (n-1-i)%period == 0 })
 			assert.Equal(t, padded(bools[:n], lanes), evaluateMask(t, m, bools[:n], func(b *Builder, in Addr) Mask { return b.LoadMask(in, n) }))

@@ -47,6 +47,10 @@ func (t neon) boolsToMask(v Vec) Mask {
 	return t.b.compare(opShareBits, spread, spread)
 }
 
+func (t neon) widenBytes(v Vec) Vec {
+	return t.b.And(t.pickBytes(v, func(i int) int { return i / t.b.laneBytes }), t.b.ConstInt(0xFF))
+}
+
 func (t neon) maskToBools(m Mask) Vec {
 	return t.pickBytes(t.b.And(Vec(m), t.b.ConstInt(1)), func(i int) int { return i * t.b.laneBytes })
 }

@@ -143,6 +143,8 @@ type target interface {
 	// boolsToMask and maskToBools convert from and to a vector's first Lanes bytes.
 	boolsToMask(v Vec) Mask
 	maskToBools(m Mask) Vec
+	// widenBytes gives each lane one of those bytes, as an unsigned integer.
+	widenBytes(v Vec) Vec
 	firstLanes(n int) Mask
 	interleave(x, y Vec) (lo, hi Vec)
 	// permute is opPermute, for constant indices.

@@ -38,6 +38,8 @@ func (t x86) upperHalf(v Vec, size int) Vec {
 	}
 }
 
+func (t x86) widenBytes(v Vec) Vec { return t.b.unary(opWidenBytes, v) }
+
 // isPlainSize reports whether one unmasked instruction moves size bytes.
 func isPlainSize(size int) bool { return size >= 4 && size&(size-1) == 0 }
 

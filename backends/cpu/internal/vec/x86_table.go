@@ -137,6 +137,7 @@ var sharedForms = formTable{
 	opWiden:      same(unaryLayout, m0F|0x5A|noMemory),
 	opNarrow:     same(unaryLayout, p66|m0F|evexW1|0x5A),
 	opWidenInt:   same(unaryLayout, p66|m0F38|0x25|noMemory),
+	opWidenBytes: pair(unaryLayout, m0F38|0x31|noMemory, m0F38|0x32|noMemory),
 	opPermute:    same(binaryLayout, p66|m0F38|0x36),
 	opZipLow:     floats(binaryLayout, 0x14),
 	opUpper16:    same(extractLayout, ymm|p66|m0F3A|0x19|fixed(1)),
@@ -185,7 +186,6 @@ var avx2Forms = withShared(formTable{
 	opZipHigh:      floats(binaryLayout, 0x15),
 	opJoinHalves:   same(binaryLayout, p66|m0F3A|0x06|imm8),
 	opShuffleBytes: same(binaryLayout, p66|m0F38), // its opcode byte is 0
-	opWidenBytes:   pair(unaryLayout, m0F38|0x31, m0F38|0x32),
 
 	opMulInt:     {binaryLayout, p66 | m0F38 | 0x40, 0},
 	opMulHalves:  {binaryLayout, 0, p66 | m0F | 0xF4},
