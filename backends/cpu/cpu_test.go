@@ -69,6 +69,9 @@ var programs = map[string]func(s source) []T{
 		x := s.floats(37, 3, 1201)
 		return []T{ops.Sum(x), ops.Sum(x, 0), ops.Sum(x, 0, 1), ops.Max(x, 0, 2), ops.Sum(ops.Reshape(x, -1, 3), 0), ops.ArgMax(x, 2)}
 	},
+	"wide weight gradient": func(s source) []T {
+		return []T{ops.MatMul(ops.Transpose(s.floats(515, 512), 0, 1), s.floats(515, 128))}
+	},
 	"pixels": func(s source) []T {
 		x := s.tape.Watch(ops.Cast(s.indices(256, 5, 67, 3), graph.Uint8))
 		planes, first := ops.Permute(x, 2, 0, 1), ops.Slice(x, 2, 0, 1)

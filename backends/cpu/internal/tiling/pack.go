@@ -56,6 +56,28 @@ func (t *Tiler) packFactors(panels []*loop.Loop, lanes int) {
 	t.add(copies...)
 }
 
+// packRows copies a product's first factor into strips, if its rows are contiguous but each step of
+// the sum is a multiple of half a page away. All of a tile's loads would then compete for a few
+// sets of the caches. That is the case in the weight gradients of wide layers.
+func (t *Tiler) packRows(l *loop.Loop) *loop.Loop {
+	const strip, minColumns = 64, 128
+	a, _, _ := l.Product()
+	strides, reduced := l.Accesses[a].Strides, l.Axes(true)
+	row, stride := slices.Index(strides, 1), strides[reduced[len(reduced)-1]]*l.Accesses[a].Buffer.DType.Size()
+	if row < 0 || l.Reduced[row] || l.Shape[row]%strip != 0 || l.Shape[len(l.Shape)-1] < minColumns ||
+		stride%2048 != 0 || stride*l.Count(reduced) <= 4*panelBytes {
+		return l
+	}
+	l = l.Split(row, strip)[0]
+	order := append(slices.Delete(loop.Span(len(l.Shape)), row+1, row+2), row+1)
+	contract := slices.IndexFunc(l.Code, func(in loop.Instr) bool { return in.Op == backends.Contract })
+	var copies []*loop.Loop
+	packed, value := t.pack(l.Reorder(order), l.Code[contract].In[0], 1, &copies)
+	t.add(copies...)
+	packed.Code[contract].In[0] = value
+	return packed.Prune(loop.All).Reorder(slices.Insert(loop.Span(len(order)-1), row+1, len(order)-1))
+}
+
 const (
 	minTransposedLen = 512 // the fewest elements that are worth a stage to transpose them
 	manyReads        = 16  // of each element, after which any copy has paid

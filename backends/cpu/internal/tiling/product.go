@@ -19,9 +19,12 @@ const (
 	maxTaskWork = 1 << 18
 )
 
+const fewTiles = 8
+
 // product cuts up a product loop. Its columns are cut into panels as wide as a register tile.
 // A task runs one panel, which stays in the cache, down some rows.
 func (t *Tiler) product(l *loop.Loop, w *work) {
+	l = t.packRows(l)
 	// An axis of size 1 is the last resort for the rows.
 	l = l.Remap(append([]loop.Part{{Size: 1}}, l.Parts(loop.Span(len(l.Shape)))...))
 	lanes, last := t.lanes(l), len(l.Shape)-1
@@ -57,9 +60,14 @@ func (t *Tiler) product(l *loop.Loop, w *work) {
 			kept = kept[:len(kept)-1]
 			row := kept[len(kept)-1]
 			height := t.maxRows(piece, row, ceilDiv(piece.Shape[len(piece.Shape)-1], lanes))
-			w.tasks(kernel.Spec{Loop: piece, Rows: height}, budget{kept, taskWork / perRow, func(axis int) int {
+			// Tasks take whole tiles, unless there are so few rows that a short last tile would tell.
+			granule, rows := height, max(taskWork/perRow, height)
+			if piece.Shape[row] < fewTiles*height {
+				granule, rows = 1, max(rows, 3*height)
+			}
+			w.tasks(kernel.Spec{Loop: piece, Rows: height}, budget{kept, rows, func(axis int) int {
 				if axis == row {
-					return height
+					return granule
 				}
 				return 1
 			}})
