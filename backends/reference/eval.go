@@ -81,7 +81,7 @@ func elementwise(op backends.Primitive, in []Array, out Array) {
 // reduce combines the elements of a shape into out, whose reduced axes have size 1.
 // Floats accumulate as float64, with compensated sums, and are rounded once.
 func reduce(op backends.Primitive, shape []int, element func(index []int) backends.Scalar, out Array) {
-	wide := widen(out.DType)
+	wide := TotalType(out.DType)
 	combiner, identity := op.Combiner(wide)
 	combine := Elementwise(combiner, wide, wide)
 	totals := slices.Repeat([]backends.Scalar{identity}, out.Len())
@@ -110,11 +110,12 @@ func contract(a, b, out Array) {
 			shape[axis] = size
 		}
 	}
-	mul := Elementwise(backends.Mul, widen(out.DType), widen(out.DType))
+	mul := Elementwise(backends.Mul, TotalType(out.DType), TotalType(out.DType))
 	reduce(backends.ReduceSum, shape, func(index []int) backends.Scalar { return mul(a.at(index), b.at(index), 0) }, out)
 }
 
-func widen(d backends.DType) backends.DType {
+// TotalType returns the type in which elements of type d are summed or multiplied up.
+func TotalType(d backends.DType) backends.DType {
 	if d.IsFloat() {
 		return backends.Float64
 	}

@@ -63,7 +63,7 @@ func compare(d backends.DType, a, b scalar) int {
 
 // accumulate stores each running total of the reduction op along an axis.
 func accumulate(op backends.Primitive, axis int, x, out Array) {
-	wide := widen(x.DType)
+	wide := TotalType(x.DType)
 	combiner, identity := op.Combiner(wide)
 	combine := Elementwise(combiner, wide, wide)
 	for line := range lines(x.Shape, axis) {

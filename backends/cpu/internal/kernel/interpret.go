@@ -44,7 +44,7 @@ func newInterpreter(l task) *interpreter {
 			p.functions[i] = newBlockFunction(in.Op, l.Operand(&in), in.DType)
 		case in.Reduces():
 			op, _ := in.Op.Combiner(in.DType)
-			d := totalType(in.DType)
+			d := reference.TotalType(in.DType)
 			p.functions[i], p.combiners[i] = newBlockFunction(op, d, d), reference.Elementwise(op, d, d)
 			p.reductions = append(p.reductions, i)
 			if in.Op != backends.Contract {
@@ -60,13 +60,6 @@ func newInterpreter(l task) *interpreter {
 		}
 	}
 	return p
-}
-
-func totalType(d backends.DType) backends.DType {
-	if d.IsFloat() {
-		return backends.Float64
-	}
-	return d
 }
 
 // A machine is one run of an interpreter.

@@ -44,14 +44,19 @@ func (t *Tiler) pack(l *loop.Loop, load, rowMultiple int, copies *[]*loop.Loop) 
 	return packed, packed.Load(to)
 }
 
+// packFactor is pack for factor 0 or 1 of a product, which it makes multiply the copy.
+func (t *Tiler) packFactor(l *loop.Loop, factor, rowMultiple int, copies *[]*loop.Loop) *loop.Loop {
+	contract := slices.IndexFunc(l.Code, func(in loop.Instr) bool { return in.Op == backends.Contract })
+	packed, value := t.pack(l, l.Code[contract].In[factor], rowMultiple, copies)
+	packed.Code[contract].In[factor] = value
+	return packed.Prune(loop.All)
+}
+
 // packFactors makes the second factor of each panel contiguous, in a stage of its own.
 func (t *Tiler) packFactors(panels []*loop.Loop, lanes int) {
 	var copies []*loop.Loop
 	for i, l := range panels {
-		contract := slices.IndexFunc(l.Code, func(in loop.Instr) bool { return in.Op == backends.Contract })
-		packed, value := t.pack(l, l.Code[contract].In[1], lanes, &copies)
-		packed.Code[contract].In[1] = value
-		panels[i] = packed.Prune(loop.All)
+		panels[i] = t.packFactor(l, 1, lanes, &copies)
 	}
 	t.add(copies...)
 }
@@ -70,12 +75,10 @@ func (t *Tiler) packRows(l *loop.Loop) *loop.Loop {
 	}
 	l = l.Split(row, strip)[0]
 	order := append(slices.Delete(loop.Span(len(l.Shape)), row+1, row+2), row+1)
-	contract := slices.IndexFunc(l.Code, func(in loop.Instr) bool { return in.Op == backends.Contract })
 	var copies []*loop.Loop
-	packed, value := t.pack(l.Reorder(order), l.Code[contract].In[0], 1, &copies)
+	packed := t.packFactor(l.Reorder(order), 0, 1, &copies)
 	t.add(copies...)
-	packed.Code[contract].In[0] = value
-	return packed.Prune(loop.All).Reorder(slices.Insert(loop.Span(len(order)-1), row+1, len(order)-1))
+	return packed.Reorder(slices.Insert(loop.Span(len(order)-1), row+1, len(order)-1))
 }
 
 const (
