@@ -1,6 +1,7 @@
 package tiling
 
 import (
+	"math"
 	"slices"
 
 	"github.com/tapir/tapir/backends/internal/loop"
@@ -11,11 +12,12 @@ import (
 // while it is in the cache: a few rows through a norm and a network, or one head through attention.
 type band struct {
 	*BandLimits
-	slices  int
-	members []member
-	uses    map[*loop.Buffer]use
-	shared  int // the bytes that every slice reads
-	private map[*loop.Buffer]*loop.Buffer
+	slices   int
+	tooLarge int // the bytes of a tensor that needs more slices
+	members  []member
+	uses     map[*loop.Buffer]use
+	shared   int // the bytes that every slice reads
+	private  map[*loop.Buffer]*loop.Buffer
 }
 
 // A member is a loop whose first axes count slices.
@@ -48,11 +50,19 @@ type BandLimits struct {
 	MaxSliceBytes, MaxSharedBytes int
 	MinSlices, WantedSlices       int
 	MinRows                       int // of a slice of a product, to repay reading its second factor
+	MaxProduct                    int // multiply-adds in such a slice, if there is a limit
+	// Smaller has the limits for tensors below MinBytes, if there are any.
+	Smaller *BandLimits
 }
 
 // UsualBands suit a megabyte or so of cache for each core.
 var UsualBands = BandLimits{
 	MinBytes: 768 << 10, MaxSliceBytes: 256 << 10, MaxSharedBytes: 640 << 10, MinSlices: 32, WantedSlices: 64, MinRows: 32,
+	// Small tensors are in some cache anyway. A band keeps them in one core's, and spares the cores from waiting for one another.
+	Smaller: &BandLimits{
+		MinBytes: 48 << 10, MaxSliceBytes: 64 << 10, MaxSharedBytes: 640 << 10, MinSlices: 4, WantedSlices: 8, MinRows: 16,
+		MaxProduct: 1 << 21,
+	},
 }
 
 // largest returns the access that reaches the most memory.
@@ -70,11 +80,17 @@ func reach(l *loop.Loop, a loop.Access) int {
 
 // bandsFrom returns the bands that could start with a loop, best first.
 func (limits *BandLimits) bandsFrom(l *loop.Loop) (bands []*band) {
+	tooLarge := math.MaxInt
 	guide := largest(l, l.Accesses)
-	bytes := reach(l, guide)
-	if bytes < limits.MinBytes {
-		return nil
+	for reach(l, guide) < limits.MinBytes {
+		if tooLarge, limits = limits.MinBytes, limits.Smaller; limits == nil {
+			return nil
+		}
+		if a, _, ok := l.Product(); ok { // its weight may be larger than both
+			guide = largest(l, []loop.Access{l.Accesses[a], l.Accesses[l.Sinks[0].Access]})
+		}
 	}
+	bytes := reach(l, guide)
 	// These give a core's share the fewest tasks that still suit many cores. The others are for
 	// later loops that cannot be cut so.
 	const choices = 4
@@ -88,7 +104,7 @@ func (limits *BandLimits) bandsFrom(l *loop.Loop) (bands []*band) {
 	enough, _ := slices.BinarySearch(counts, limits.WantedSlices)
 	slices.Reverse(counts[:enough])
 	try := func(count int) {
-		b := &band{BandLimits: limits, slices: count, uses: map[*loop.Buffer]use{}}
+		b := &band{BandLimits: limits, slices: count, tooLarge: tooLarge, uses: map[*loop.Buffer]use{}}
 		if len(bands) < choices && b.joinAlong(l, guide, outermost(l, guide, count)) {
 			bands = append(bands, b)
 		}
@@ -115,7 +131,7 @@ func (b *band) join(l *loop.Loop) bool {
 // joinAlong adds a loop, cut so as to partition one of its accesses, if it can.
 func (b *band) joinAlong(l *loop.Loop, guide loop.Access, p partition) bool {
 	m, ok := b.cut(l, guide, p)
-	if !ok {
+	if !ok || reach(l, largest(l, l.Accesses)) >= b.tooLarge {
 		return false
 	}
 	uses, shared := m.uses(), b.shared
@@ -164,7 +180,7 @@ func (b *band) cut(l *loop.Loop, guide loop.Access, p partition) (m member, ok b
 	m = member{Loop: l.Remap(append(grid, rest...)), grid: len(grid)}
 	switch slice := m.slice(); {
 	case product:
-		return m, keepsRows(slice.Coalesce(), b.MinRows)
+		return m, keepsRows(slice.Coalesce(), b.MinRows) && (b.MaxProduct == 0 || slice.Len() <= b.MaxProduct)
 	case !m.Reduced[0]:
 		return m, true
 	case slice.Count(slice.Axes(true)) < max(b.MinRows/2, 2):

@@ -1,6 +1,7 @@
 package tiling
 
 import (
+	"math"
 	"slices"
 
 	"github.com/tapir/tapir/backends"
@@ -28,6 +29,9 @@ type need struct {
 
 // needsOf returns the far memory of a member's slices, unless the band has met it already.
 func (b *band) needsOf(m member, at int, met []need) []need {
+	if b.tooLarge < math.MaxInt {
+		return nil
+	}
 	for _, a := range m.Accesses {
 		if b.private[a.Buffer] != nil || !m.varies(a) || a.Buffer.Role == loop.Counter || a.Buffer.Bytes() < b.MinBytes || a.Shifts != nil {
 			continue
