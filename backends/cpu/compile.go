@@ -27,8 +27,9 @@ type compiler struct {
 func (d device) schedule(p *backends.Program) (*fuse.Schedule, []unit) {
 	schedule := fuse.Program(p, fuse.Target{
 		VectorBytes: tiling.VectorBytes(d.isa), MaxAccesses: kernel.MaxAccesses - 8, // tiling adds some
-		Fuses: kernel.Vectorizes, Strided: irregular.Has,
+		MaxSums: tiling.MaxSums(d.isa), Fuses: kernel.Vectorizes, Strided: irregular.Has,
 	})
+	tiling.Stagger(schedule.Steps)
 	tiler := tiling.New(d.isa)
 	tiler.Pairs = p.MixedPrecision && d.isa.HasPairs()
 	units := unitsOf(schedule, tiler, cmp.Or(d.bands, &tiling.UsualBands))

@@ -17,11 +17,18 @@ import (
 
 type T = graph.Tensor
 
-func eachDevice(t *testing.T, f func(t *testing.T, d backends.Device)) {
+// devices yields a device for each instruction set that the processor has.
+func devices(yield func(isa string, d backends.Device) bool) {
 	for _, isa := range []string{"none", "avx2", "avx512", "neon"} {
-		if d, err := cpu.New(isa); err == nil {
-			t.Run(isa, func(t *testing.T) { f(t, d) })
+		if d, err := cpu.New(isa); err == nil && !yield(isa, d) {
+			return
 		}
+	}
+}
+
+func eachDevice(t *testing.T, f func(t *testing.T, d backends.Device)) {
+	for isa, d := range devices {
+		t.Run(isa, func(t *testing.T) { f(t, d) })
 	}
 }
 

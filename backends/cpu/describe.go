@@ -28,7 +28,7 @@ func (s source) heaviest() *fuse.Step {
 func weight(s *fuse.Step) float64 {
 	l := s.Loop
 	if _, _, ok := l.Product(); ok {
-		return float64(l.Len() + l.Count(l.Axes(false))*l.Cost())
+		return float64(len(l.Sums())*l.Len() + l.Count(l.Axes(false))*l.Cost())
 	}
 	return float64(l.Len() * (l.Cost() + 2*len(l.Accesses)))
 }

@@ -19,6 +19,7 @@ import (
 type Target struct {
 	VectorBytes int
 	MaxAccesses int // in one loop
+	MaxSums     int // in a folded product, or 0 for none
 	// Threaded says that each index has a thread, not a lane of a vector. Types of any size then
 	// share a loop, axes may be cut anywhere, and the factors of a product may be 16-bit floats.
 	Threaded bool
@@ -117,6 +118,7 @@ func Program(p *backends.Program, target Target) *Schedule {
 	}
 	f.Steps = append(f.prelude, f.Steps...)
 	f.dropUnreadStores()
+	f.foldProducts()
 	return &f.Schedule
 }
 

@@ -25,7 +25,7 @@ type recorder struct {
 
 func (r *recorder) Compile(p *backends.Program) (backends.Plan, error) {
 	r.Schedule = fuse.Program(p, fuse.Target{
-		VectorBytes: 32, MaxAccesses: 24,
+		VectorBytes: 32, MaxAccesses: 24, MaxSums: 4,
 		Fuses:   func(op backends.Primitive, from, to backends.DType) bool { return op != backends.Cast || from == to },
 		Strided: func(backends.Primitive, backends.DType) bool { return true },
 	})
@@ -89,4 +89,14 @@ func Example() {
 	_, _, product := steps[0].Loop.Product()
 	fmt.Println(len(steps), product)
 	// Output: 1 true
+}
+
+func TestGatesBecomeTheEpilogueOfTheirProduct(t *testing.T) {
+	steps := stepsOf(func(t *graph.Tape) graph.Tensor {
+		gates := ops.Chunk(ops.MatMul(t.Watch(ones(5, 7)), ones(7, 96)), 1, 3)
+		return ops.Add(ops.Mul(ops.Sigmoid(gates[0]), ops.Tanh(gates[1])), gates[2])
+	})
+	require.Len(t, steps, 1)
+	assert.Len(t, steps[0].Loop.Sums(), 3)
+	assert.Len(t, steps[0].Loop.Sinks, 1)
 }

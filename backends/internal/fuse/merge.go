@@ -10,11 +10,16 @@ import (
 // merge returns one loop that does the work of host and then that of guest, or nil. The two must
 // walk some buffer alike or have one shape, and the guest may use of the host's results only the one at its own index.
 func (f *fuser) merge(host, guest *loop.Loop) *loop.Loop {
-	if _, ok := f.classOfLoop(host).join(f.classOfLoop(guest)); !ok {
+	if len(host.Code)+len(guest.Code) > maxCode || accessesOf(host)+accessesOf(guest) > f.MaxAccesses {
 		return nil
 	}
-	if _, _, product := guest.Product(); product ||
-		len(host.Code)+len(guest.Code) > maxCode || accessesOf(host)+accessesOf(guest) > f.MaxAccesses {
+	return f.attach(host, guest)
+}
+
+// attach is like merge, however large the result.
+func (f *fuser) attach(host, guest *loop.Loop) *loop.Loop {
+	_, _, product := guest.Product()
+	if _, ok := f.classOfLoop(host).join(f.classOfLoop(guest)); !ok || product {
 		return nil
 	}
 	for _, load := range guest.Loads() {

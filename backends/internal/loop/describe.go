@@ -31,7 +31,7 @@ func (l *Loop) Sizes() string {
 
 // dimensions returns the sizes of a product. Vectors run along N.
 func (l *Loop) dimensions(a, b int) string {
-	batch, m, n := 1, 1, 1
+	batch, m, n := 1, 1, len(l.Sums())
 	for _, axis := range l.Axes(false) {
 		switch {
 		case l.Accesses[a].Strides[axis] == 0:

@@ -1,6 +1,9 @@
 package kernel
 
-import "github.com/tapir/tapir/backends"
+import (
+	"github.com/tapir/tapir/backends"
+	"github.com/tapir/tapir/backends/internal/loop"
+)
 
 // The shape of the tile that addTile keeps in registers. A larger one would spill on amd64.
 const tileRows, tileColumns = 2, 4
@@ -12,21 +15,26 @@ func multiply[T float](m *machine, a, b int) {
 		xs: Elements[T](m.memory[a]), ys: Elements[T](m.memory[b]), length: m.Shape[inner],
 		xStep: m.Accesses[a].Strides[inner], yStep: m.Accesses[b].Strides[inner], xRow: m.Accesses[a].Strides[row],
 	}
+	var all [loop.MaxSums][tileRows][len(block{})]T
 	band := func(height, n int) {
-		var sums [tileRows][len(block{})]T
+		clear(all[:len(m.reductions)])
 		tiled := height / tileRows * (n - n%tileColumns)
 		m.nest(m.reduced[:len(m.reduced)-1], func() {
-			x, y := m.position[a], m.position[b]
-			for j := 0; j < tiled; j += tileColumns {
-				f.addTile((*[tileColumns]T)(sums[0][j:]), (*[tileColumns]T)(sums[1][j:]), x, y+j)
-			}
-			for r := 0; r < height && tiled < n; r++ {
-				f.addRow(sums[r][tiled:n], x+r*f.xRow, y+tiled)
+			for i, contract := range m.reductions {
+				sums, x, y := &all[i], m.position[a], m.position[m.Factor(contract, 1)]
+				for j := 0; j < tiled; j += tileColumns {
+					f.addTile((*[tileColumns]T)(sums[0][j:]), (*[tileColumns]T)(sums[1][j:]), x, y+j)
+				}
+				for r := 0; r < height && tiled < n; r++ {
+					f.addRow(sums[r][tiled:n], x+r*f.xRow, y+tiled)
+				}
 			}
 		})
 		for r := range height {
-			for j, sum := range sums[r][:n] {
-				m.registers[m.reductions[0]][j] = backends.FloatScalar(float64(sum))
+			for i, contract := range m.reductions {
+				for j, sum := range all[i][r][:n] {
+					m.registers[contract][j] = backends.FloatScalar(float64(sum))
+				}
 			}
 			m.execute(m.late, n, true)
 			m.move(row, 1)

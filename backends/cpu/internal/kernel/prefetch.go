@@ -19,10 +19,10 @@ const (
 
 // farAccesses returns the accesses of the late work that are worth prefetching.
 func (g *generator) farAccesses(row int) []int {
-	a, b, _ := g.Product()
-	return slices.DeleteFunc(slices.Clone(g.firsts), func(i int) bool {
+	return slices.DeleteFunc(loop.Span(len(g.Accesses)), func(i int) bool {
+		isFactor := slices.ContainsFunc(g.reductions, func(sum int) bool { return i == g.Factor(sum, 0) || i == g.Factor(sum, 1) })
 		role := g.Accesses[i].Buffer.Role
-		return i == a || i == b || g.stride(i, row) < minPrefetchedStride || role == loop.Counter || role == loop.Private
+		return isFactor || g.stride(i, row) < minPrefetchedStride || role == loop.Counter || role == loop.Private
 	})
 }
 
@@ -34,16 +34,23 @@ func (g *generator) sumAndPrefetch(row, height, part int, accesses []int, sum fu
 	if g.Shape[inner] >= minUnhurriedDepth {
 		rows = 0
 	}
+	var owners []int // the first access of each group, whose pointer the others share
 	for i, access := range accesses {
 		g.at(row, rows, func() { ahead[i] = g.address(access) })
-		ahead[i].Ptr = g.Copy(ahead[i].Ptr)
+		if at := slices.IndexFunc(owners, func(o int) bool { return g.groups[accesses[o]] == g.groups[access] }); at >= 0 {
+			ahead[i].Ptr = ahead[owners[at]].Ptr
+		} else {
+			ahead[i].Ptr, owners = g.Copy(ahead[i].Ptr), append(owners, i)
+		}
 	}
 	g.repeat(inner, height, part, func() {
 		for i, access := range accesses {
 			for offset := 0; offset < g.Shape[g.last]*g.Accesses[access].Buffer.DType.Size(); offset += align.Line {
 				g.Prefetch(ahead[i].Ptr.At(ahead[i].Offset + offset))
 			}
-			g.Advance(ahead[i].Ptr, g.stride(access, row))
+		}
+		for _, i := range owners {
+			g.Advance(ahead[i].Ptr, g.stride(accesses[i], row))
 		}
 		g.fetchSome()
 		sum(part)

@@ -33,11 +33,13 @@ func Bands(rows, maxHeight int) [2]Band {
 }
 
 func (g *generator) tile(row, height int) {
-	a, b, _ := g.Product()
+	a, _, _ := g.Product()
 	width, reduced := g.Shape[g.last], g.Axes(true)
-	sums := make([][]vec.Vec, height)
+	sums := make([][]vec.Vec, height) // by row, and then by vector and Contract
 	for r := range sums {
-		g.vectors(g.last, width, g.Lanes(), func(int, int) { sums[r] = append(sums[r], g.Var(g.Const(0))) })
+		for range (width + g.Lanes() - 1) / g.Lanes() * len(g.reductions) {
+			sums[r] = append(sums[r], g.Var(g.Const(0)))
+		}
 	}
 	columns := make([]vec.Vec, len(sums[0]))
 	accumulate := g.Accumulate
@@ -45,7 +47,11 @@ func (g *generator) tile(row, height int) {
 		accumulate = g.AccumulatePairs
 	}
 	step := func() {
-		g.vectors(g.last, width, g.Lanes(), func(i, n int) { columns[i] = g.Load(g.address(b), n) })
+		g.vectors(g.last, width, g.Lanes(), func(i, n int) {
+			for j, sum := range g.reductions {
+				columns[i*len(g.reductions)+j] = g.Load(g.address(g.Factor(sum, 1)), n)
+			}
+		})
 		for r := range sums {
 			g.at(row, r, func() {
 				x := g.Splat(g.address(a))
@@ -80,8 +86,10 @@ const maxUnrolledEpilogue = 160
 // work is long, the sums go through memory and the code for a few rows serves for all: it is
 // quicker to generate, and leaves room in the instruction cache.
 func (g *generator) epilogue(row int, sums [][]vec.Vec, prefetched []int) {
-	height, vectors, size := len(sums), len(sums[0]), g.Lanes()*g.LaneBytes()
-	finish := func(r, i int, sum func() vec.Vec) {
+	each, all := len(g.reductions), slices.Concat(sums...)
+	height, vectors, size := len(sums), len(sums[0])/each, g.Lanes()*g.LaneBytes()
+	finish := func(place int, sum func(i int) vec.Vec) {
+		r, i := place/vectors, place%vectors
 		g.at(row, r, func() {
 			g.at(g.last, i*g.lanes, func() {
 				for _, access := range prefetched {
@@ -89,18 +97,22 @@ func (g *generator) epilogue(row int, sums [][]vec.Vec, prefetched []int) {
 						g.at(row, height, func() { g.Prefetch(g.address(access)) })
 					}
 				}
-				g.finish(accumulators{sum()}, min(g.lanes, g.Shape[g.last]-i*g.lanes))
+				totals := make(accumulators, each)
+				for j := range totals {
+					totals[j] = sum(place*each + j)
+				}
+				g.finish(totals, min(g.lanes, g.Shape[g.last]-i*g.lanes))
 			})
 		})
 	}
 	if height*vectors*(g.Cost()+len(g.Accesses)-len(g.Fetches)-3) <= maxUnrolledEpilogue {
-		for i, sum := range slices.Concat(sums...) {
-			finish(i/vectors, i%vectors, func() vec.Vec { return sum })
+		for place := range height * vectors {
+			finish(place, func(i int) vec.Vec { return all[i] })
 		}
 		return
 	}
 	saved := g.Arg(tileArg)
-	for i, sum := range slices.Concat(sums...) {
+	for i, sum := range all {
 		g.Store(saved.At(i*size), g.Lanes(), sum)
 	}
 	rows := max(g.unroll()/vectors, 1)
@@ -108,9 +120,9 @@ func (g *generator) epilogue(row int, sums [][]vec.Vec, prefetched []int) {
 		rows--
 	}
 	g.repeat(row, height/rows, rows, func() {
-		g.Together(rows*vectors, func(i int) {
-			finish(i/vectors, i%vectors, func() vec.Vec { return g.Load(saved.At(i*size), g.Lanes()) })
+		g.Together(rows*vectors, func(place int) {
+			finish(place, func(i int) vec.Vec { return g.Load(saved.At(i*size), g.Lanes()) })
 		})
-		g.Advance(saved, rows*vectors*size)
+		g.Advance(saved, rows*vectors*each*size)
 	})
 }

@@ -56,20 +56,15 @@ func (p *packing) loop() *loop.Loop {
 	return l
 }
 
-// pack returns l with one of its loads reading a copy, which lies in the order of l's axes.
-func (t *Tiler) pack(l *loop.Loop, load, rowMultiple int, copies *[]*loop.Loop) (packed *loop.Loop, value int) {
-	from, last := l.Accesses[l.Code[load].Access], len(l.Shape)-1
-	axes := slices.DeleteFunc(loop.Span(len(l.Shape)), func(axis int) bool { return from.Strides[axis] == 0 && axis != last })
-	packed = l.Clone()
-	return packed, packed.Load(t.copyOf(l.Shape, from, axes, rowMultiple, 0, copies))
+// varying returns the axes along which an access moves, and then the last one in any case.
+func varying(a loop.Access, axes []int, last int) []int {
+	return append(slices.DeleteFunc(axes, func(axis int) bool { return a.Strides[axis] == 0 || axis == last }), last)
 }
 
-// packFactor is pack for factor 0 or 1 of a product, which it makes multiply the copy.
+// packFactor returns a product that multiplies a copy of its factor 0 or 1, which lies in the order of its axes.
 func (t *Tiler) packFactor(l *loop.Loop, factor, rowMultiple int, copies *[]*loop.Loop) *loop.Loop {
-	contract := slices.IndexFunc(l.Code, func(in loop.Instr) bool { return in.Op == backends.Contract })
-	packed, value := t.pack(l, l.Code[contract].In[factor], rowMultiple, copies)
-	packed.Code[contract].In[factor] = value
-	return packed.Prune(loop.All)
+	shape, from := l.Factors(factor)
+	return l.WithFactors(factor, t.copyOf(shape, from, varying(from, loop.Span(len(shape)), len(l.Shape)-1), rowMultiple, 0, copies))
 }
 
 // packFactors makes the second factor of each panel contiguous, in a stage of its own.
@@ -130,8 +125,9 @@ func (t *Tiler) packCrossing(l *loop.Loop, lanes int) *loop.Loop {
 		}
 		transposes := slices.Contains(a.Strides, 1) && a.Strides[last] >= lanes/2 && distinct >= minTransposedLen
 		if distinct*manyReads <= l.Len()*t.repeats(l, a) || transposes && (distinct < l.Len() || slices.Contains(l.Reduced, true)) {
-			packed, value := t.pack(l, i, 1, &copies)
-			packed.Code[i], l = packed.Code[value], packed
+			l = l.Clone()
+			load := l.Load(t.copyOf(l.Shape, a, varying(a, loop.Span(len(l.Shape)), last), 1, 0, &copies))
+			l.Code[i] = l.Code[load]
 		}
 	}
 	t.add(copies...)

@@ -19,9 +19,10 @@ func (t *Tiler) pair(l *loop.Loop) *loop.Loop {
 	if !t.Pairs || at < 0 || l.Accesses[a].Buffer.DType != backends.Float32 {
 		return l
 	}
-	for _, factor := range []loop.Access{l.Accesses[a], l.Accesses[b]} {
+	sums := [...]int{len(l.Sums()), 1} // that read each factor
+	for i, factor := range []loop.Access{l.Accesses[a], l.Accesses[b]} {
 		// A copy of overlapping windows would be many times as large as the image.
-		if distinct := factor.Distinct(l.Shape); distinct*minPairedReads > l.Len() || distinct > factor.Buffer.Len ||
+		if distinct := factor.Distinct(l.Shape); distinct*minPairedReads > l.Len()*sums[i] || distinct > factor.Buffer.Len ||
 			factor.Strides[reduced[at]] == 0 {
 			return l
 		}
@@ -29,14 +30,14 @@ func (t *Tiler) pair(l *loop.Loop) *loop.Loop {
 	axis, half := reduced[at], l.Clone()
 	half.Shape[axis] /= 2
 	var copies []*loop.Loop
-	contract := slices.IndexFunc(l.Code, func(in loop.Instr) bool { return in.Op == backends.Contract })
-	for i, factor := range []loop.Access{l.Accesses[a], l.Accesses[b]} {
-		axes := slices.DeleteFunc(loop.Span(len(l.Shape)), func(axis int) bool { return factor.Strides[axis] == 0 })
-		second := half.Shape[axis] * factor.Strides[axis]
-		load := half.Load(t.copyOf(half.Shape, factor, loop.MemoryOrder(l.Shape, axes, factor), 1, second, &copies))
-		half.Code[contract].In[i] = load
+	for factor := range 2 {
+		shape, from := half.Factors(factor)
+		axes := slices.DeleteFunc(loop.Span(len(shape)), func(axis int) bool { return from.Strides[axis] == 0 })
+		half = half.WithFactors(factor, t.copyOf(shape, from, loop.MemoryOrder(shape, axes, from), 1, shape[axis]*from.Strides[axis], &copies))
 	}
 	t.add(copies...)
-	half.Code[contract].Value = loop.Paired
-	return half.Prune(loop.All)
+	for _, sum := range half.Sums() {
+		half.Code[sum].Value = loop.Paired
+	}
+	return half
 }

@@ -29,7 +29,8 @@ func (t *Tiler) product(l *loop.Loop, w *work) {
 	l = l.Remap(append([]loop.Part{{Size: 1}}, l.Parts(loop.Span(len(l.Shape)))...))
 	lanes, last := t.lanes(l), len(l.Shape)-1
 	tile := t.registerTile(l, lanes)
-	total := l.Len() / l.Shape[last] * ceilDiv(l.Shape[last], lanes)
+	sums := len(l.Sums())
+	total := sums * l.Len() / l.Shape[last] * ceilDiv(l.Shape[last], lanes)
 	// With few rows, the time goes in waiting for the second factor.
 	slowness := max(fewRows/l.Shape[tile.axis], 1)
 	w.Cycles += total * slowness / 2
@@ -58,7 +59,7 @@ func (t *Tiler) product(l *loop.Loop, w *work) {
 	for _, panel := range panels {
 		totals := len(w.totals)
 		for _, piece := range t.splitDepth(coalesceDepth(panel), len(batches)+1, w) {
-			perRow := piece.Count(piece.Axes(true)) * ceilDiv(piece.Shape[len(piece.Shape)-1], lanes)
+			perRow := sums * piece.Count(piece.Axes(true)) * ceilDiv(piece.Shape[len(piece.Shape)-1], lanes)
 			kept := piece.Axes(false)
 			kept = kept[:len(kept)-1]
 			row := kept[len(kept)-1]
@@ -94,7 +95,7 @@ func coalesceDepth(l *loop.Loop) *loop.Loop {
 // many tasks of a small result with a long sum, such as a convolution's weight gradient.
 func (t *Tiler) splitDepth(l *loop.Loop, outer int, w *work) []*loop.Loop {
 	a, b, _ := l.Product()
-	reduced, width := l.Axes(true), l.Shape[len(l.Shape)-1]
+	reduced, width := l.Axes(true), len(l.Sums())*l.Shape[len(l.Shape)-1]
 	depth := panelBytes / max(width*l.Accesses[b].Buffer.DType.Size(), t.vectorBytes)
 	// The partial results must not outgrow the factors.
 	factors, results := l.Accesses[a].Distinct(l.Shape)+l.Accesses[b].Distinct(l.Shape), l.Count(l.Axes(false))

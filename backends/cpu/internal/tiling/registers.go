@@ -4,14 +4,18 @@ import (
 	"slices"
 
 	"github.com/tapir/tapir/backends/cpu/internal/kernel"
+	"github.com/tapir/tapir/backends/cpu/internal/vec"
 	"github.com/tapir/tapir/backends/internal/loop"
 )
 
-// A registerTile is rows of the result along one axis, each of some vectors.
+// A registerTile is rows of the result along one axis, each of some vectors for each sum.
 type registerTile struct {
 	axis, rows, vectors int
 	cycles              float64 // for one row of the whole result, at one index of the reduced axes
 }
+
+// MaxSums returns how many sums a product can have, and still keep four rows in the registers.
+func MaxSums(isa vec.ISA) int { return min((New(isa).registers-1)/5, loop.MaxSums) }
 
 // registerTile returns the tile that takes the fewest cycles.
 func (t *Tiler) registerTile(l *loop.Loop, lanes int) (best registerTile) {
@@ -32,17 +36,17 @@ func (t *Tiler) registerTile(l *loop.Loop, lanes int) (best registerTile) {
 
 // bestTile returns the best tile whose rows lie along an axis.
 func (t *Tiler) bestTile(l *loop.Loop, axis, lanes int) (best registerTile) {
-	vectors, depth := ceilDiv(l.Shape[len(l.Shape)-1], lanes), l.Count(l.Axes(true))
+	vectors, depth, sums := ceilDiv(l.Shape[len(l.Shape)-1], lanes), l.Count(l.Axes(true)), len(l.Sums())
 	cycles := func(width int) (sum float64) {
 		if width == 0 {
 			return 0
 		}
 		for _, band := range kernel.Bands(l.Shape[axis], t.maxRows(l, axis, width)) {
-			sum += float64(band.Count) * tileCycles(band.Height, width, depth*width*t.vectorBytes > nearBytes)
+			sum += float64(band.Count) * tileCycles(band.Height, sums*width, depth*sums*width*t.vectorBytes > nearBytes)
 		}
 		return sum / float64(l.Shape[axis])
 	}
-	for width := min(vectors, t.registers/4); width > 0; width-- {
+	for width := min(vectors, t.registers/4/sums); width > 0; width-- {
 		const oddPanel = 1.15 // one of another width has kernels and tasks of its own
 		if c := float64(vectors/width)*cycles(width) + oddPanel*cycles(vectors%width); best.rows == 0 || c < best.cycles {
 			best = registerTile{axis, t.maxRows(l, axis, width), width, c}
@@ -65,6 +69,7 @@ func tileCycles(rows, vectors int, far bool) float64 {
 // maxRows returns the height of the tallest tile of this width.
 func (t *Tiler) maxRows(l *loop.Loop, axis, vectors int) int {
 	a, _, _ := l.Product()
+	vectors *= len(l.Sums())
 	rows := (t.registers - vectors - 1) / vectors
 	// Rows that are a multiple of a page apart compete for one set of the cache, which has 8 to 12 ways.
 	if stride := l.Accesses[a].Strides[axis] * l.Accesses[a].Buffer.DType.Size(); stride%2048 == 0 {

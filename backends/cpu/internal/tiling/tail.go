@@ -18,7 +18,7 @@ func (t *Tiler) splitTail(l *loop.Loop) (body, tail *loop.Loop) {
 	lanes, last, strides := t.lanes(l), len(l.Shape)-1, l.Accesses[a].Strides
 	columns, reduced := l.Shape[last], l.Axes(true)
 	left, along := columns%lanes, slices.Index(strides, 1)
-	if !t.generates || t.Pairs || columns < lanes || columns > 8*lanes || left == 0 || along < 0 ||
+	if !t.generates || t.Pairs || len(l.Sums()) > 1 || columns < lanes || columns > 8*lanes || left == 0 || along < 0 ||
 		l.Len()/columns < minTailWork || l.Count(reduced) < 8*lanes || !kernel.Vectorial(l, along) {
 		return l, nil
 	}
@@ -27,7 +27,7 @@ func (t *Tiler) splitTail(l *loop.Loop) (body, tail *loop.Loop) {
 	for i, access := range l.Accesses {
 		tail.Accesses[i].Offset += (columns - left) * access.Strides[last]
 	}
-	contract := slices.IndexFunc(l.Code, func(in loop.Instr) bool { return in.Op == backends.Contract })
+	contract := l.Sums()[0]
 	in, others := l.Code[contract], slices.DeleteFunc(l.Axes(false), func(axis int) bool { return axis == along })
 	switch {
 	case !l.Reduced[along] && l.Accesses[b].Strides[along] == 0 && l.Shape[along] >= 2*lanes && left <= lanes*3/8:

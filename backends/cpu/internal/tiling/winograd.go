@@ -35,7 +35,7 @@ type winograd struct {
 // winograd adds the stages of a product, if it is a convolution that the method makes faster.
 func (t *Tiler) winograd(l *loop.Loop) bool {
 	c, ok := asConvolution(l)
-	if !ok || !t.generates {
+	if !ok || !t.generates || len(l.Sums()) > 1 {
 		return false
 	}
 	w := winograd{
