@@ -2,6 +2,8 @@ package safetensors_test
 
 import (
 	"bytes"
+	"errors"
+	"fmt"
 	"io"
 	"math/rand/v2"
 	"os"
@@ -66,6 +68,26 @@ func TestShards(t *testing.T) {
 	filetest.Same(t, want.Tensors, got.Tensors)
 	assert.Equal(t, want.Metadata, got.Metadata)
 	assert.ErrorContains(t, safetensors.WriteShards(filepath.Join(folder, "m.json"), want, 8), "ends in")
+}
+
+func TestAFailedSaveKeepsEveryOldShard(t *testing.T) {
+	folder := t.TempDir()
+	save := func(value int32) error {
+		tensors := map[string]graph.Tensor{"a": graph.Scalar(value), "b": graph.Scalar(value)}
+		return safetensors.WriteShards(filepath.Join(folder, "m.safetensors.index.json"), safetensors.File{Tensors: tensors}, 4)
+	}
+	require.NoError(t, save(1))
+	second, aside := filepath.Join(folder, "m-00002-of-00002.safetensors"), filepath.Join(t.TempDir(), "aside")
+	require.NoError(t, errors.Join(os.Rename(second, aside), os.Mkdir(second, 0o777)))
+	require.ErrorContains(t, save(2), "a folder")
+	require.NoError(t, errors.Join(os.Remove(second), os.Rename(aside, second)))
+
+	got, err := safetensors.ReadShards(os.DirFS(folder), "m.safetensors.index.json")
+	require.NoError(t, err)
+	assert.Equal(t, "map[a:1 b:1]", fmt.Sprint(got.Tensors))
+	left, err := os.ReadDir(folder)
+	require.NoError(t, err)
+	assert.Len(t, left, 3, "no draft is left")
 }
 
 func readIndex(index string) (safetensors.File, error) {

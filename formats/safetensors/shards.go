@@ -75,6 +75,7 @@ func readIndex(r io.ReaderAt, size int64) (ix index, err error) {
 
 // WriteShards writes f as shards such as "model-00001-of-00003.safetensors", and then their index, at a path
 // that ends in [IndexSuffix]. A shard holds at most maxBytes of elements, or else a single tensor.
+// Old shards are replaced only once all the new ones are whole.
 func WriteShards(indexPath string, f File, maxBytes int64) error {
 	stem, isIndex := strings.CutSuffix(indexPath, IndexSuffix)
 	if !isIndex {
@@ -85,16 +86,19 @@ func WriteShards(indexPath string, f File, maxBytes int64) error {
 	}
 	shards, total := split(f.Tensors, maxBytes)
 	ix := index{map[string]any{"total_size": total}, map[string]string{}}
+	paths := make([]string, len(shards))
 	for i, tensors := range shards {
-		shard := fmt.Sprintf("%s-%05d-of-%05d.safetensors", stem, i+1, len(shards))
-		if err := replace.File(shard, func(w io.Writer) error { return Encode(w, File{tensors, f.Metadata}) }); err != nil {
-			return err
-		}
+		paths[i] = fmt.Sprintf("%s-%05d-of-%05d.safetensors", stem, i+1, len(shards))
 		for name := range tensors {
-			ix.Shards[name] = filepath.Base(shard)
+			ix.Shards[name] = filepath.Base(paths[i])
 		}
 	}
-	return replace.File(indexPath, func(w io.Writer) error { return json.NewEncoder(w).Encode(ix) })
+	return replace.Files(append(paths, indexPath), func(i int, w io.Writer) error {
+		if i == len(shards) {
+			return json.NewEncoder(w).Encode(ix)
+		}
+		return Encode(w, File{shards[i], f.Metadata})
+	})
 }
 
 func split(tensors map[string]graph.Tensor, maxBytes int64) (shards []map[string]graph.Tensor, total int64) {

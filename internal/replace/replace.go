@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -19,36 +20,64 @@ var replacing sync.Mutex
 // File writes a draft beside path, and renames it to path once it is on the disk.
 // Libraries for this either do not build on Windows, or leave a killed process's draft for good.
 func File(path string, write func(io.Writer) error) error {
+	return Files([]string{path}, func(_ int, w io.Writer) error { return write(w) })
+}
+
+// Files is like [File], for files that belong together, of which the last lists the others. It renames none until
+// all are on the disk. The last is absent while the others are renamed, so it never lists a mixture of old and new.
+func Files(paths []string, write func(i int, w io.Writer) error) error {
 	replacing.Lock()
 	defer replacing.Unlock()
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
+	drafts := make([]draft, len(paths))
+	for i, path := range paths {
+		if target, err := filepath.EvalSymlinks(path); err == nil {
+			path = target
+		}
+		d := draft{path, filepath.Join(filepath.Dir(path), draftPrefix(path)+rand.Text())}
+		defer func() { _ = os.Remove(d.name) }() // it is gone if all went well
+		if err := d.write(func(w io.Writer) error { return write(i, w) }); err != nil {
+			return err
+		}
+		drafts[i] = d
 	}
-	folder, prefix := filepath.Dir(path), "."+filepath.Base(path)+draftMark
+	if len(drafts) > 1 {
+		if err := os.Remove(drafts[len(drafts)-1].target); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	for _, d := range drafts {
+		if err := os.Rename(d.name, d.target); err != nil {
+			return err
+		}
+		syncFolder(filepath.Dir(d.target))
+	}
+	return nil
+}
+
+// A draft is the file that will replace its target.
+type draft struct{ target, name string }
+
+func draftPrefix(target string) string { return "." + filepath.Base(target) + draftMark }
+
+func (d draft) write(write func(io.Writer) error) error {
+	folder := filepath.Dir(d.target)
 	if _, err := os.Stat(folder); err != nil { // so that the error names the folder, and not the draft
 		return err
 	}
-	old, err := os.Stat(filepath.Clean(path))
+	old, err := os.Stat(filepath.Clean(d.target))
 	if err == nil && old.IsDir() {
 		return errors.New("that is a folder, not a file")
 	}
-	removeDrafts(folder, prefix)
+	removeDrafts(folder, draftPrefix(d.target))
 
-	draft, err := os.OpenFile(filepath.Join(folder, prefix+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	file, err := os.OpenFile(d.name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return err
 	}
 	if old != nil {
-		_ = draft.Chmod(old.Mode().Perm()) // some file systems have no permissions
+		_ = file.Chmod(old.Mode().Perm()) // some file systems have no permissions
 	}
-	if err = errors.Join(write(draft), draft.Sync(), draft.Close()); err == nil {
-		err = os.Rename(draft.Name(), path)
-	}
-	if err != nil {
-		return errors.Join(err, os.Remove(draft.Name()))
-	}
-	syncFolder(folder)
-	return nil
+	return errors.Join(write(file), file.Sync(), file.Close())
 }
 
 // removeDrafts removes what earlier saves left when they were killed, as far as it can.
