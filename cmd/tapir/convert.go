@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 
 	"github.com/tapir/tapir/formats/safetensors"
@@ -16,6 +17,7 @@ import (
 func convertCommand(flags *flag.FlagSet) action {
 	under := flags.String("under", "", "keep only the tensors below this `path`, such as model, and drop it from their names")
 	shard := flags.Uint("shard", 0, "the most `megabytes` in a shard, where TO ends in "+safetensors.IndexSuffix+" (default 5000)")
+	force := flags.Bool("force", false, "replace TO if it exists")
 	cast := func(x graph.Tensor) graph.Tensor { return x }
 	flags.Func("dtype", "convert floats to this `type`: float16, bfloat16, float32 or float64", func(name string) error {
 		for _, d := range []graph.DType{graph.Float16, graph.BFloat16, graph.Float32, graph.Float64} {
@@ -30,11 +32,17 @@ func convertCommand(flags *flag.FlagSet) action {
 		if len(args) != 2 {
 			return errUsage
 		}
+		if _, err := os.Stat(args[1]); err == nil && !*force {
+			return fmt.Errorf("%s exists: add -force to replace it", args[1])
+		}
 		f, _, err := open(args[0])
 		if err != nil {
 			return err
 		}
-		tensors := choose(f.Tensors, *under, cast)
+		tensors, err := choose(f.Tensors, *under, cast)
+		if err != nil {
+			return err
+		}
 		if len(tensors) == 0 {
 			return fmt.Errorf("%s has no tensors to convert: tapir inspect lists its names", args[0])
 		}
@@ -52,7 +60,7 @@ func convertCommand(flags *flag.FlagSet) action {
 }
 
 // choose returns the tensors below a path, with floats cast. Those that were tied stay so.
-func choose(all map[string]graph.Tensor, under string, cast func(graph.Tensor) graph.Tensor) map[string]graph.Tensor {
+func choose(all map[string]graph.Tensor, under string, cast func(graph.Tensor) graph.Tensor) (map[string]graph.Tensor, error) {
 	if under != "" {
 		under = strings.TrimSuffix(under, ".") + "."
 	}
@@ -64,11 +72,18 @@ func choose(all map[string]graph.Tensor, under string, cast func(graph.Tensor) g
 		}
 		if x.DType().IsFloat() {
 			if !converted[x].Defined() {
-				converted[x] = cast(x)
+				if converted[x] = cast(x); overflowed(x, converted[x]) {
+					return nil, fmt.Errorf("%q has values that are too large for %v", under+name, converted[x].DType())
+				}
 			}
 			x = converted[x]
 		}
 		chosen[name] = x
 	}
-	return chosen
+	return chosen, nil
+}
+
+// overflowed reports whether a cast made a finite element infinite.
+func overflowed(before, after graph.Tensor) bool {
+	return before.DType() != after.DType() && ops.Any(ops.And(ops.IsFinite(before), ops.IsInf(after))).Item() != 0
 }

@@ -2,7 +2,7 @@
 //
 //	tapir inspect FILE...
 //	tapir run -out DIR MODEL.onnx INPUT.npy...
-//	tapir convert [-under PATH] [-dtype TYPE] [-shard MB] FROM TO
+//	tapir convert [-under PATH] [-dtype TYPE] [-shard MB] [-force] FROM TO
 //	tapir profile [-out DIR] [-runs N] [-size N] MODEL.onnx [INPUT.npy...]
 //	tapir devices
 //

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -92,6 +93,29 @@ func TestConvert(t *testing.T) {
 	tapir(t, 0, "convert -shard 1 run.pt m.safetensors.index.json")
 	assert.FileExists(t, "m-00002-of-00002.safetensors")
 	assert.Equal(t, printed(t, "run.pt"), printed(t, "m.safetensors.index.json"))
+}
+
+func TestNoCommandDestroysItsInput(t *testing.T) {
+	inFolder(t)
+	before := printed(t, "run.pt")
+	assert.Contains(t, tapir(t, 1, "convert -under model run.pt run.pt"), "add -force")
+	assert.Equal(t, before, printed(t, "run.pt"))
+	tapir(t, 0, "convert -force -under model run.pt run.pt")
+	assert.Equal(t, "map[count:3 weight:[1 2]]", printed(t, "run.pt"))
+
+	for range 2 {
+		tapir(t, 0, "run -out o model.onnx x.npy shift.npy")
+	}
+	assert.Contains(t, tapir(t, 1, "run -out o model.onnx ./o/1.npy shift.npy"), "would replace the input")
+	assert.Equal(t, "map[0:[[31 42]]]", printed(t, "o/0.npy"))
+}
+
+func TestConvertRefusesToOverflow(t *testing.T) {
+	inFolder(t)
+	require.NoError(t, npy.WriteFile("large.npy", graph.New([]float32{1, 70000}))) // float16 ends at 65504
+	require.NoError(t, npy.WriteFile("mask.npy", graph.New([]float64{0, math.Inf(-1)})))
+	assert.Contains(t, tapir(t, 1, "convert -dtype float16 large.npy half.npy"), `"large" has values that are too large for float16`)
+	tapir(t, 0, "convert -dtype float16 mask.npy half.npy")
 }
 
 func TestProfile(t *testing.T) {

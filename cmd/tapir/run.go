@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 
 	"github.com/tapir/tapir/formats/npy"
@@ -28,6 +29,11 @@ func runCommand(flags *flag.FlagSet) action {
 		if err != nil {
 			return err
 		}
+		for i := range model.Outputs {
+			if path := outputPath(*folder, i); isAmong(path, args[1:]) {
+				return fmt.Errorf("an output would replace the input %s: choose another -out", path)
+			}
+		}
 		outputs, err := model.Run(inputs...)
 		if err != nil {
 			return err
@@ -36,7 +42,7 @@ func runCommand(flags *flag.FlagSet) action {
 			return err
 		}
 		for i, y := range outputs {
-			path := filepath.Join(*folder, strconv.Itoa(i)+".npy")
+			path := outputPath(*folder, i)
 			if y.DType() == graph.BFloat16 { // which NumPy lacks
 				y = ops.Cast(y, graph.Float32)
 			}
@@ -47,6 +53,17 @@ func runCommand(flags *flag.FlagSet) action {
 		}
 		return nil
 	}
+}
+
+func outputPath(folder string, i int) string { return filepath.Join(folder, strconv.Itoa(i)+".npy") }
+
+// isAmong reports whether a path leads to the same file as one of the others.
+func isAmong(path string, others []string) bool {
+	file, err := os.Stat(path)
+	return err == nil && slices.ContainsFunc(others, func(name string) bool {
+		other, err := os.Stat(name)
+		return err == nil && os.SameFile(file, other)
+	})
 }
 
 func readInputs(model *onnx.Model, paths []string) (inputs []graph.Tensor, err error) {
