@@ -37,6 +37,7 @@ type Session struct {
 	board     *tensorboard.Writer // nil without -tensorboard
 	world     *distributed.World  // nil outside Main
 	saveEvery int                 // steps between checkpoints, or 0
+	rateGiven bool                // whether the command line has -lr
 }
 
 // Main adds -out, -resume, -profile, -save-every, -seed and -tensorboard to the example's flags, parses them, and calls run.
@@ -54,6 +55,7 @@ func Main(name string, run func(context.Context, Session) error) {
 	if flag.NArg() > 0 {
 		log.Fatalf("unexpected argument %q: see -help", flag.Arg(0))
 	}
+	flag.Visit(func(f *flag.Flag) { s.rateGiven = s.rateGiven || f.Name == "lr" })
 	graph.Seed(*seed)
 	if err := s.runOnRanks(run); err != nil {
 		log.Fatal(err)
@@ -102,11 +104,17 @@ func (s Session) Train(ctx context.Context, tr Training) error {
 	}
 	var history curve
 	if s.Resume {
+		asked := baseRate(tr.Optimizer)
 		if err := s.world.Load(path, parts...); err != nil {
 			return err
 		}
+		if saved := baseRate(tr.Optimizer); s.rateGiven && saved != asked {
+			return fmt.Errorf("-lr is %v, but the checkpoint goes on with %v: leave out -lr or -resume", asked, saved)
+		}
 		history = readCurve(s.Path(curveName), tr.Loader.Step())
 		fmt.Printf("resuming after step %d of %d\n", tr.Loader.Step(), tr.Steps)
+	} else if err := s.world.OnFirst(s.keepEarlierRun); err != nil {
+		return err
 	}
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
@@ -136,6 +144,9 @@ func (s Session) Train(ctx context.Context, tr Training) error {
 	fmt.Printf("wrote %s and %s\n", path, s.Path(plotName))
 	return nil
 }
+
+// baseRate returns the learning rate that the schedule scales.
+func baseRate(o *optim.Optimizer) float64 { return o.State()["groups.0.lr"].Item() }
 
 // fit is the training loop.
 func (s Session) fit(ctx context.Context, tr Training, history *curve, save func() error) error {

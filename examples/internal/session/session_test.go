@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 	"os"
+	"path/filepath"
 	"runtime"
 	"testing"
 
@@ -49,6 +50,32 @@ func TestStopAndResume(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, want, got, name)
 	}
+}
+
+func TestANewRunKeepsEarlierCheckpoints(t *testing.T) {
+	s := Session{Out: t.TempDir()}
+	read := func(folder string) []byte {
+		file, err := os.ReadFile(filepath.Join(s.Out, folder, checkpointName))
+		require.NoError(t, err)
+		return file
+	}
+	var saved [][]byte
+	for seed := range int64(3) {
+		require.NoError(t, s.Train(t.Context(), training(seed, 1, func(int) {})))
+		saved = append(saved, read("."))
+	}
+	assert.Equal(t, saved[:2], [][]byte{read("earlier-1"), read("earlier-2")})
+	assert.NotEqual(t, saved[0], saved[1])
+}
+
+func TestResumingRefusesAnotherRate(t *testing.T) {
+	s := Session{Out: t.TempDir(), rateGiven: true}
+	require.NoError(t, s.Train(t.Context(), training(1, 1, func(int) {})))
+	s.Resume = true
+	require.NoError(t, s.Train(t.Context(), training(1, 2, func(int) {})))
+	faster := training(1, 3, func(int) {})
+	faster.Optimizer = optim.NewAdam(layers.Params(faster.Model), 0.5)
+	assert.ErrorContains(t, s.Train(t.Context(), faster), "-lr is 0.5, but the checkpoint goes on with 0.1")
 }
 
 func TestCtrlC(t *testing.T) {
