@@ -1,4 +1,4 @@
-package tests
+package tapir_test
 
 import (
 	"fmt"
