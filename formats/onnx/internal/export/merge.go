@@ -14,7 +14,10 @@ import (
 )
 
 // Opset is the version of the operators that are written, and IRVersion that of the file.
-const Opset, IRVersion = 18, 8
+const (
+	Opset     = 18
+	IRVersion = 8
+)
 
 // A Batch says where a graph finds its batch size, and what that was in each draft.
 type Batch struct {
