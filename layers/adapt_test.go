@@ -3,22 +3,25 @@ package layers_test
 import (
 	"maps"
 	"math"
+	"path/filepath"
 	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tapir/tapir/formats/weights"
 	"github.com/tapir/tapir/graph"
 	"github.com/tapir/tapir/layers"
 	"github.com/tapir/tapir/ops"
+	"github.com/tapir/tapir/optim"
 )
 
 func TestAnAdapterAddsItsScaledProduct(t *testing.T) {
 	l, x := layers.NewLinear(2, 3).WithoutBias(), tensor([]int{1, 2}, 1, -1)
 	l.Weight.Set(tensor([]int{3, 2}, 1, 2, 3, 4, 5, 6))
 	a := layers.Adapt(l, 1, 2)[""]
-	assert.Equal(t, []string{"weight", "lora_A.weight", "lora_B.weight"}, paths(l))
+	assert.Equal(t, []string{"weight", "lora_A.weight", "lora_B.weight", "lora_alpha"}, paths(l))
 	assert.Equal(t, []*graph.Var{a.A, a.B}, layers.Params(l))
 	assertClose(t, tensor([]int{1, 3}, -1, -1, -1), forward(t, l, x))
 
@@ -30,6 +33,39 @@ func TestAnAdapterAddsItsScaledProduct(t *testing.T) {
 	assert.Equal(t, []string{"weight"}, paths(l))
 	assertClose(t, tensor([]int{3, 2}, 21, 2, 3, 4, -15, 6), l.Weight.Value())
 	assert.ErrorContains(t, layers.MergeAdapters(l), "no adapters")
+}
+
+func TestSavedAdaptersBringTheirAlpha(t *testing.T) {
+	trained, other := layers.NewLinear(1, 1).WithoutBias(), layers.NewLinear(1, 1).WithoutBias()
+	other.Weight.Set(tensor([]int{1, 1}, 100))
+	adapters := layers.Adapt(trained, 2, 6)
+	adapters[""].A.Set(tensor([]int{2, 1}, 1, 2))
+	adapters[""].B.Set(tensor([]int{1, 2}, 3, 4))
+	path := filepath.Join(t.TempDir(), "adapters.safetensors")
+	require.NoError(t, weights.Save(path, adapters))
+
+	_, err := weights.Load(path, layers.Adapt(other, 2, 1))
+	require.NoError(t, err)
+	assertClose(t, tensor([]int{1, 1}, 133), forward(t, other, tensor([]int{1, 1}, 1)))
+}
+
+func TestA16BitModelTrainsAdaptersOfFloat32(t *testing.T) {
+	for _, d := range []graph.DType{graph.Float16, graph.BFloat16} {
+		graph.Seed(1)
+		l, x := layers.NewLinear(2, 1), ops.Cast(tensor([]int{1, 2}, 1, -1), d)
+		layers.Cast(l, d)
+		assert.Equal(t, graph.Float32, layers.Adapt(l, 2, 2)[""].B.Type().DType)
+		opt := optim.NewAdam(layers.Params(l), 0.02)
+		for range 200 {
+			_, err := opt.Step(func(t *graph.Tape) graph.Tensor { return ops.MSE(l.Forward(t, x), ops.Full(d, 3, 1, 1)) })
+			require.NoError(t, err)
+		}
+		adapted := forward(t, l, x)
+		assert.Equal(t, d, adapted.DType())
+		assert.InDelta(t, 3, adapted.Item(), 0.05)
+		require.NoError(t, layers.MergeAdapters(l))
+		assert.InDelta(t, 3, forward(t, l, x).Item(), 0.05)
+	}
 }
 
 func TestMergingKeepsWhatAttentionComputes(t *testing.T) {

@@ -75,7 +75,7 @@ func (a *MultiHeadAttention) Attend(t *graph.Tape, query, key, value, mask graph
 	for i, x := range heads {
 		projected := ops.Linear(x, weights[i], biases[i])
 		if adapter := a.InProjAdapter; adapter != nil {
-			projected = ops.Add(projected, adapter.change(t, x, thirds(adapter.B)[i]))
+			projected = adapter.addRows(t, x, projected, thirds(adapter.B)[i])
 		}
 		heads[i] = ops.Squeeze(a.splitHeads(projected, 1), 0)
 	}

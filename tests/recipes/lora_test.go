@@ -40,6 +40,6 @@ func Example_lowRankAdaptation() {
 	fmt.Println(report.Loaded)
 	fmt.Println(graph.Run(func(t *graph.Tape) graph.Tensor { return ops.ArgMax(original.Forward(t, x), 1) }))
 	// Output:
-	// [1.lora_A.weight 1.lora_B.weight 3.lora_A.weight 3.lora_B.weight]
+	// [1.lora_A.weight 1.lora_B.weight 1.lora_alpha 3.lora_A.weight 3.lora_B.weight 3.lora_alpha]
 	// [0 1 2 3] <nil>
 }
