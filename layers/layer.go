@@ -12,17 +12,6 @@ type Layer interface {
 	Forward(t *graph.Tape, x graph.Tensor) graph.Tensor
 }
 
-// Sequential feeds each of its layers the result of the one before.
-// Their variables are named by position, as in "0.weight".
-type Sequential struct {
-	Layers []Layer `tapir:",inline"`
-}
-
-// NewSequential returns a chain of layers.
-func NewSequential(layers ...Layer) *Sequential {
-	return &Sequential{Layers: cloneLayers("NewSequential", layers)}
-}
-
 // cloneLayers returns a copy of a container's layers, or fails op if one is nil.
 func cloneLayers(op string, layers []Layer) []Layer {
 	if i := slices.IndexFunc(layers, isNil[Layer]); i >= 0 {
@@ -35,14 +24,6 @@ func cloneLayers(op string, layers []Layer) []Layer {
 func isNil[T any](l T) bool {
 	v := reflect.ValueOf(l)
 	return !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil()
-}
-
-// Forward passes x through the layers, in order.
-func (s *Sequential) Forward(t *graph.Tape, x graph.Tensor) graph.Tensor {
-	for _, l := range s.Layers {
-		x = l.Forward(t, x)
-	}
-	return x
 }
 
 // readOptional returns the value of v, or the zero Tensor if v is nil.

@@ -5,9 +5,6 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"strconv"
-	"strings"
-	"unicode"
 
 	"github.com/tapir/tapir/graph"
 )
@@ -18,7 +15,7 @@ type walker struct {
 	holds map[reference]bool   // whether it has been seen to lead to a variable
 	ties  map[string]string
 	found []NamedVar
-	root  part
+	root  entry
 
 	parts   []Part
 	structs []reflect.Value // for each of parts
@@ -32,27 +29,13 @@ type reference struct {
 	len     int
 }
 
-// A part is a layer or a variable, in the tree that [Summary] prints.
-type part struct {
-	path     string
-	value    reflect.Value
-	variable *NamedVar
-	sameAs   string // the first path to it, if this is a later one
-	parts    []*part
-}
-
-func (p *part) add(child part) *part {
-	p.parts = append(p.parts, &child)
-	return &child
-}
-
 func walk(model any) *walker {
 	w := &walker{seen: map[reference]string{}, holds: map[reference]bool{}, ties: map[string]string{}}
 	w.visit(reflect.ValueOf(model), "", false, &w.root)
 	return w
 }
 
-func (w *walker) visit(v reflect.Value, path string, buffer bool, parent *part) {
+func (w *walker) visit(v reflect.Value, path string, buffer bool, parent *entry) {
 	if !v.IsValid() || !mayHoldVars(v.Type()) {
 		return
 	}
@@ -66,7 +49,7 @@ func (w *walker) visit(v reflect.Value, path string, buffer bool, parent *part) 
 		}
 		if first, seen := w.seen[r]; seen {
 			if isVar || v.Kind() == reflect.Pointer && isLayer(v.Type().Elem()) {
-				parent.add(part{path: path, sameAs: cmp.Or(first, "the model")})
+				parent.add(entry{path: path, sameAs: cmp.Or(first, "the model")})
 			}
 			if w.holds[r] {
 				w.ties[path] = first
@@ -80,7 +63,7 @@ func (w *walker) visit(v reflect.Value, path string, buffer bool, parent *part) 
 	if isVar {
 		named := namedVar(v, path, buffer)
 		w.found = append(w.found, named)
-		parent.add(part{path: path, variable: &named})
+		parent.add(entry{path: path, variable: &named})
 		return
 	}
 	switch v.Kind() {
@@ -99,7 +82,7 @@ func (w *walker) visit(v reflect.Value, path string, buffer bool, parent *part) 
 	case reflect.Struct:
 		defer w.enter(v, path)()
 		if isLayer(v.Type()) {
-			parent = parent.add(part{path: path, value: v})
+			parent = parent.add(entry{path: path, value: v})
 		}
 		for field, value := range v.Fields() {
 			if field.Tag.Get("tapir") != "-" {
@@ -116,22 +99,6 @@ func namedVar(pointer reflect.Value, path string, buffer bool) NamedVar {
 }
 
 func isLayer(t reflect.Type) bool { return reflect.PointerTo(t).Implements(reflect.TypeFor[Layer]()) }
-
-// indexName returns what element i of a list adds to a path. PyTorch tells the weights of a
-// recurrent layer apart by a suffix instead, as in "weight_ih_l0".
-func indexName(list reflect.Value, i int) string {
-	if suffixOf(list.Index(i)) != "" {
-		return ""
-	}
-	return strconv.Itoa(i)
-}
-
-func suffixOf(v reflect.Value) string {
-	if v.Type() == reflect.TypeFor[RecurrentWeights]() {
-		return v.FieldByName("suffix").String()
-	}
-	return ""
-}
 
 // referenceTo returns the identity of v, if it has one. Pointers to empty structs may all be equal.
 func referenceTo(v reflect.Value) (reference, bool) {
@@ -162,45 +129,4 @@ func compareKeys(a, b reflect.Value) int {
 		return cmp.Compare(a.Uint(), b.Uint())
 	}
 	return cmp.Compare(fmt.Sprint(a), fmt.Sprint(b))
-}
-
-// parseField returns what a field adds to a path, and whether it holds buffers.
-func parseField(f reflect.StructField) (name string, buffer bool) {
-	tag := strings.Split(f.Tag.Get("tapir"), ",")
-	name = tag[0]
-	if name == "" && !f.Anonymous {
-		name = snakeCase(f.Name)
-	}
-	for _, option := range tag[1:] {
-		switch option {
-		case "buffer":
-			buffer = true
-		case "inline":
-			name = ""
-		default:
-			graph.Fail("Vars", nil, "the tag of field %s has the unknown option %q", f.Name, option)
-		}
-	}
-	return name, buffer
-}
-
-func join(path, name string) string {
-	if path == "" || name == "" {
-		return path + name
-	}
-	return path + "." + name
-}
-
-// snakeCase turns RunningMean into running_mean, QKVProj into qkv_proj and Conv2D into conv2d.
-func snakeCase(name string) string {
-	var b strings.Builder
-	runes := []rune(name)
-	for i, r := range runes {
-		if i > 0 && unicode.IsUpper(r) && runes[i-1] != '_' &&
-			(unicode.IsLower(runes[i-1]) || i+1 < len(runes) && unicode.IsLower(runes[i+1])) {
-			b.WriteByte('_')
-		}
-		b.WriteRune(unicode.ToLower(r))
-	}
-	return b.String()
 }
