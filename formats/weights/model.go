@@ -55,7 +55,8 @@ func LoadFS(files fs.FS, name string, model any, options ...Option) (Report, err
 }
 
 // Set gives each variable of a model, buffers included, the tensor of its name, all at one moment. Floats are
-// converted to the variable's type. A tied variable may be under any of its names, or under several with equal values.
+// converted to the variable's type, and one that overflows it is an error. A tied variable may be under any of its
+// names, or under several with equal values.
 //
 // Without [Partial], any name that is missing, extra or mismatched is an error that lists them all. After an
 // error nothing has changed.
@@ -110,11 +111,20 @@ func (r *Report) set(m named.Model, tensors map[string]graph.Tensor, partial boo
 	values := map[*graph.Var]graph.Tensor{}
 	for _, v := range m.Vars {
 		if x, found := tensors[v.Path]; found {
-			values[v.Var], r.Loaded = ops.Cast(x, types[v.Path].DType), append(r.Loaded, v.Path)
+			values[v.Var], r.Loaded = converted(v.Path, x, types[v.Path].DType), append(r.Loaded, v.Path)
 		}
 	}
 	graph.SetAll(values)
 	return nil
+}
+
+// converted returns x in type d, or fails if that would make a finite element infinite.
+func converted(name string, x graph.Tensor, d graph.DType) graph.Tensor {
+	y := ops.Cast(x, d)
+	if x.DType() != d && x.DType().Size() >= d.Size() && ops.Any(ops.And(ops.IsInf(y), ops.IsFinite(x))).Item() != 0 {
+		graph.Fail("Set", nil, "tensor %q has an element that is too large for %v", name, d)
+	}
+	return y
 }
 
 func modelOf(model any) (named.Model, error) {

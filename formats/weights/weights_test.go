@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"log"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -191,4 +192,18 @@ func FuzzRead(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestAnElementThatOverflowsItsVariableIsAnError(t *testing.T) {
+	v := graph.NewVar(ops.Zeros(graph.Float16, 2))
+	model := map[string]*graph.Var{"w": v}
+	for _, d := range []graph.DType{graph.BFloat16, graph.Float32, graph.Float64} {
+		_, err := weights.Set(model, map[string]graph.Tensor{"w": ops.Cast(graph.New([]float32{1, 70000}), d)})
+		require.ErrorContains(t, err, `tensor "w" has an element that is too large for float16`)
+		assert.Zero(t, ops.Sum(v.Value()).Item())
+	}
+	extremes := []float64{65504, math.Inf(-1)}
+	_, err := weights.Set(model, map[string]graph.Tensor{"w": graph.New(extremes)})
+	require.NoError(t, err)
+	assert.Equal(t, extremes, graph.Values[float64](ops.Cast(v.Value(), graph.Float64)))
 }
