@@ -38,14 +38,15 @@ func onnxCommand(out io.Writer, args []string) error {
 	if err != nil {
 		return err
 	}
-	script, err := scripts.ReadFile("peers/onnxruntime_step.py")
+	folder, remove, err := unpackScripts()
 	if err != nil {
 		return err
 	}
+	defer remove()
 	duration := fmt.Sprint("--seconds=", *seconds)
 	programs := []program{
 		{"tapir", self, []string{"onnx", "-alone", duration}},
-		{"onnxruntime", os.Getenv("TAPIR_PYTHON"), []string{"-c", string(script), duration}},
+		{"onnxruntime", os.Getenv("TAPIR_PYTHON"), []string{filepath.Join(folder, "peers", "onnxruntime_step.py"), duration}},
 	}
 	var contests []contest
 	var failures error

@@ -1,17 +1,12 @@
 """Times ONNX Runtime, fully optimised, on a folder with model.onnx and input_N.npy, and prints a line of JSON."""
 
 import argparse
-import json
 import os
-import resource
-import statistics
-import time
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
-
-WARM_UP_RUNS = 5
+from timing import print_timing
 
 
 def main() -> None:
@@ -26,23 +21,7 @@ def main() -> None:
     session = onnxruntime.InferenceSession(args.folder / "model.onnx", options, ["CPUExecutionProvider"])
     inputs = {arg.name: np.load(args.folder / f"input_{i}.npy") for i, arg in enumerate(session.get_inputs())}
 
-    def run_ms() -> float:
-        start = time.perf_counter()
-        session.run(None, inputs)
-        return 1e3 * (time.perf_counter() - start)
-
-    warm_up = [run_ms() for _ in range(WARM_UP_RUNS)]
-    times, end = [run_ms()], time.perf_counter() + args.seconds
-    while time.perf_counter() < end:
-        times.append(run_ms())
-    result = {
-        "peer": "onnxruntime",
-        "workload": args.folder.name,
-        "step_ms": statistics.median(times),
-        "first_step_ms": warm_up[0],
-        "peak_rss_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024,
-    }
-    print(json.dumps(result))
+    print_timing("onnxruntime", [], args.folder.name, lambda _: session.run(None, inputs), args.seconds)
 
 
 if __name__ == "__main__":
