@@ -40,7 +40,11 @@ func Grad(y graph.Tensor, xs ...graph.Tensor) []graph.Tensor {
 func AppendGrad(dst []graph.Tensor, y graph.Tensor, xs ...graph.Tensor) []graph.Tensor {
 	requireLoss(y, xs)
 	start := len(dst)
-	dst = pullBack(dst, []graph.Tensor{y}, []graph.Tensor{ops.OnesLike(y)}, xs)
+	if y.Tape().Differentiates(y) {
+		dst = pullBackPooled(dst, y, xs)
+	} else {
+		dst = pullBack(dst, []graph.Tensor{y}, []graph.Tensor{ops.OnesLike(y)}, xs)
+	}
 	requireReached("Grad", y, dst[start:])
 	return dst
 }

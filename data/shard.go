@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/tapir/tapir/graph"
+	"github.com/tapir/tapir/ops"
 )
 
 type sharding struct {
@@ -12,6 +13,7 @@ type sharding struct {
 }
 
 // Shard makes the loader load and yield only one rank's part of each batch, which may have no examples.
+// One that pads loads the rest too, to pad as much as it would for the whole batch.
 // Its batch size and position remain those of whole batches. [Loader.Batches] calls dealt with each
 // part before it yields it. Package distributed calls Shard, outside any loop over the batches.
 func (l *Loader) Shard(rank, ranks int, dealt func(graph.Shard)) {
@@ -27,17 +29,29 @@ func (l *Loader) loadShard(ctx context.Context, numbers []int, seed, epoch uint6
 		return l.load(ctx, numbers, seed, epoch)
 	}
 	shard := graph.ShardOf(len(numbers), l.sharding.rank, l.sharding.ranks)
-	if shard.Count > 0 {
-		b, err := l.load(ctx, numbers[shard.First:][:shard.Count], seed, epoch)
-		b.shard = shard
-		return b, err
+	first, loaded := 0, numbers[shard.First:][:shard.Count]
+	switch {
+	case l.padX.multiple > 0 || l.padY.multiple > 0:
+		first, loaded = shard.First, numbers
+	case shard.Count == 0:
+		loaded = numbers[:1] // for its types
 	}
-	b, err := l.load(ctx, numbers[:1], seed, epoch) // for its types
-	if err != nil {
-		return b, err
+	b, err := l.load(ctx, loaded, seed, epoch)
+	if err == nil && len(loaded) > shard.Count {
+		b = b.part(first, first+shard.Count)
 	}
+	b.shard = shard
+	return b, err
+}
+
+// part returns the batch of examples [from, to) of b.
+func (b Batch) part(from, to int) Batch {
+	part := Batch{X: ops.Slice(b.X, 0, from, to), Numbers: b.Numbers[from:to]}
 	if b.Y.Defined() {
-		b.Y = b.Y.CopyRows(nil)
+		part.Y = ops.Slice(b.Y, 0, from, to)
 	}
-	return Batch{X: b.X.CopyRows(nil), Y: b.Y, Lengths: b.Lengths[:0], Numbers: b.Numbers[:0], shard: shard}, nil
+	if b.Lengths != nil {
+		part.Lengths = b.Lengths[from:to]
+	}
+	return part
 }

@@ -17,8 +17,9 @@ import (
 
 // An errand is what a rank is about to do.
 type errand struct {
-	name   string
-	detail uint64 // a hash of anything else that must be the same on all ranks
+	name    string
+	detail  uint64  // a hash of anything else that must be the same on all ranks
+	opinion opinion // of a step's audit
 }
 
 const theEnd = "the end of its function"
@@ -85,11 +86,12 @@ func (w *World) agree(e errand, own error) error {
 
 func (w *World) vote(e errand, own error) error {
 	condition := conditionOf(e, own)
-	votes, err := w.gather(condition, e.hash())
+	votes, err := w.gather(condition, e.hash(), e.opinion[0], e.opinion[1])
 	if err != nil {
 		return err
 	}
-	conditions, errands := votes[:w.Size()], votes[w.Size():]
+	conditions, errands := votes[:w.Size()], votes[w.Size():2*w.Size()]
+	w.disputed = disputed(votes[2*w.Size():3*w.Size()]) || disputed(votes[3*w.Size():])
 	worst := slices.Max(conditions)
 	switch {
 	case worst == fine:

@@ -176,6 +176,6 @@ func elementsOf[T any](data []byte) []T {
 	return unsafe.Slice((*T)(unsafe.Pointer(&data[0])), len(data)/int(unsafe.Sizeof(element)))
 }
 
-func bytesOf(values []int64) []byte {
+func bytesOf[T int64 | uint64](values []T) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), 8*len(values))
 }

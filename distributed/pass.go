@@ -17,8 +17,9 @@ import (
 type pass struct {
 	world   *World
 	rate    float64
-	voting  bool        // whether the running plan ends with a vote
-	due     []graph.Sum // those that the running plan has yet to start
+	audit   *graph.Audit // once the loss is known
+	voting  bool         // whether the running plan ends with a vote
+	due     []graph.Sum  // those that the running plan has yet to start
 	waits   []func() error
 	verdict error // the failure that all ranks have been told of
 }
@@ -40,12 +41,7 @@ func (w *World) run(f func(t *graph.Tape) graph.Tensor, rate float64, options []
 	return graph.Run(f, append(options, graph.InTeam(p))...)
 }
 
-func (p *pass) Shard() graph.Shard {
-	if p.world.shard.Total == 0 {
-		graph.Fail("Step", nil, "there is no batch to share: take one from a distributed loader, or call World.Split or World.Hold")
-	}
-	return p.world.shard
-}
+func (p *pass) Shard() graph.Shard { return p.world.shard }
 
 func (p *pass) Sum(x graph.Tensor) graph.Tensor { return p.world.Sum(x) }
 
@@ -68,7 +64,7 @@ func (p *pass) Begin(sums []graph.Sum, last bool) error {
 	}
 	name := fmt.Sprintf("%s (batch of %d, learning rate %v, %d sums of %d bytes in all)",
 		what, p.world.shard.Total, p.rate, len(sums), bytes)
-	if err := p.world.agree(errand{name, hash}, nil); err != nil {
+	if err := p.world.agreeOn(errand{name: name, detail: hash}, p.audit); err != nil {
 		return failure("Step", err)
 	}
 	p.due, p.waits = sums, p.waits[:0]

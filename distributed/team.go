@@ -58,14 +58,17 @@ func (t *team) Run(f func(*graph.Tape) graph.Tensor, options []graph.Option) (gr
 }
 
 // Gradients weights each rank's loss by its share of the examples. That leaves a loss that is the
-// same on all ranks as it is, and makes means over their own examples the mean over all. It refuses any other.
+// same on all ranks as it is, and makes means over their own examples the mean over all. The audit refuses any other.
 func (t *team) Gradients(loss graph.Tensor, params []graph.Tensor) (graph.Tensor, []graph.Tensor) {
 	if t.world.Size() == 1 {
 		return loss, autodiff.AppendGrad(nil, loss, params...)
 	}
-	if shard := t.world.pass.Shard(); loss.DType().IsFloat() { // EachGrad refuses any other
-		requireWholeBatch(loss)
-		share := float64(shard.Count) / float64(shard.Total)
+	if t.world.shard.Total == 0 {
+		graph.Fail("Step", nil, "%w", errNoBatch)
+	}
+	if tape := loss.Tape(); tape != nil && loss.DType().IsFloat() { // EachGrad refuses any other
+		t.world.pass.audit = tape.Audit(loss)
+		share := t.world.shard.Share()
 		loss = ops.Where(graph.Scalar(share > 0), ops.Mul(ops.Cast(loss, summable(loss.DType())), share), 0)
 	}
 	b := t.newBuckets()

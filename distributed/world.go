@@ -3,7 +3,6 @@ package distributed
 import (
 	"cmp"
 	"errors"
-	"fmt"
 
 	"github.com/tapir/tapir/backends"
 	"github.com/tapir/tapir/graph"
@@ -20,11 +19,13 @@ type World struct {
 	device backends.Device       // or nil for the default one
 	sumOp  *graph.Op
 
-	shard   graph.Shard // of the latest batch
-	pass    *pass       // the step in progress, if any
-	traffic []int
-	ended   error // why the world can no longer be used
-	teams   map[*optim.Optimizer]*team
+	shard    graph.Shard          // of the latest batch
+	pass     *pass                // the step in progress, if any
+	disputed bool                 // whether the latest vote calls for settling an audit
+	cleared  map[uint64]clearance // the structures of the steps that have been settled and found right
+	traffic  []int
+	ended    error // why the world can no longer be used
+	teams    map[*optim.Optimizer]*team
 }
 
 // Run calls f as one rank of a job, and then closes the communicator. The rank's steps run on device,
@@ -33,7 +34,7 @@ type World struct {
 // Run returns f's error, or the [*graph.Error] that f panics with, or else the error of another rank.
 // Once one rank has left its f, the collective calls of the others fail.
 func Run(c backends.Communicator, device backends.Device, f func(world *World) error) (err error) {
-	w := &World{host: c, plans: c, device: device, teams: map[*optim.Optimizer]*team{}}
+	w := &World{host: c, plans: c, device: device, teams: map[*optim.Optimizer]*team{}, cleared: map[uint64]clearance{}}
 	w.sumOp = newSumOp(w, nil)
 	err = errPanicked
 	defer func() { err = cmp.Or(err, w.leave(err)) }()
@@ -51,6 +52,7 @@ func Alone(f func(world *World) error) error { return Run(newRoom(1)[0], nil, f)
 
 var (
 	errPanicked = errors.New("it has panicked")
+	errNoBatch  = errors.New("there is no batch to share: take one from a distributed loader, or call World.Split or World.Hold")
 	errEnded    = errors.New("the job has ended")
 )
 
@@ -93,39 +95,6 @@ func (w *World) Device() backends.Device { return w.device }
 
 // Traffic returns the size in bytes of each sum over ranks in the latest step. It is not collective.
 func (w *World) Traffic() []int { return append([]int{}, w.traffic...) }
-
-// Split returns this rank's rows of x, a whole batch that every rank has, and says that the next steps are on
-// that batch. It is for programs with no loader, and is not collective.
-func (w *World) Split(x graph.Tensor) graph.Tensor {
-	if x.Rank() == 0 {
-		graph.Fail("Split", []graph.Tensor{x}, "a scalar has no rows")
-	}
-	w.shard = graph.ShardOf(x.Dim(0), w.Rank(), w.Size())
-	return rows(x, w.shard.First, w.shard.Count)
-}
-
-// Hold says that the next steps are on a batch of which this rank has count examples, after those of the
-// ranks before it. It is for programs in which each rank reads its own data.
-func (w *World) Hold(count int) error {
-	var invalid error
-	if count < 0 {
-		invalid = fmt.Errorf("the number of examples, %d, is negative", count)
-	}
-	if err := w.agree(errand{name: "Hold"}, invalid); err != nil {
-		return failure("Hold", err)
-	}
-	counts, err := w.gather(int64(count))
-	if err != nil {
-		return failure("Hold", err)
-	}
-	w.shard = graph.Shard{Count: count}
-	for rank, n := range counts {
-		if w.shard.Total += int(n); rank < w.Rank() {
-			w.shard.First = w.shard.Total
-		}
-	}
-	return nil
-}
 
 // failure returns a [*graph.Error] at the user's line, or nil if cause is.
 func failure(op string, cause error) error {

@@ -57,6 +57,9 @@ func (t *Tape) Assign(v *Var, x Tensor) {
 		}
 		index = r.appendMove(index, old.place, pull)
 	}
+	if r.team != nil {
+		r.team.require(demand{kind: assignment, op: "Assign", value: index})
+	}
 	if use.index, use.assigned = index, true; r.values[use.first].role == lastingInput {
 		r.values[use.first].role = variableInput
 	}
@@ -147,6 +150,9 @@ func (t *Tape) record(dst []Tensor, s *signature, in []Tensor) []Tensor {
 	r.nodes = append(r.nodes, n)
 	for _, l := range s.out {
 		dst = append(dst, Tensor{layout: l, tape: t, word: uint64(r.add(l))})
+	}
+	if r.team != nil {
+		r.team.follow(r)
 	}
 	r.mu.Unlock()
 	return dst

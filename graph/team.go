@@ -1,15 +1,11 @@
 package graph
 
-import (
-	"slices"
-
-	"github.com/tapir/tapir/backends"
-)
+import "github.com/tapir/tapir/backends"
 
 // A Team is a pass's link to the passes, one on each other rank, that run the same step on the rest of
 // a batch. Package distributed implements it.
 type Team interface {
-	// Shard returns this pass's part of the batch.
+	// Shard returns this pass's part of the batch, or the zero Shard if there is no batch yet.
 	Shard() Shard
 	// Sum records the differentiable sum of x, a pending tensor, over all ranks.
 	Sum(x Tensor) Tensor
@@ -22,6 +18,9 @@ type Team interface {
 
 // A Shard is Count examples, from number First on, of a batch of Total.
 type Shard struct{ First, Count, Total int }
+
+// Share returns the fraction of the batch that the shard is.
+func (s Shard) Share() float64 { return float64(s.Count) / float64(s.Total) }
 
 // ShardOf returns one rank's part of a batch. The parts follow one another, and the first few have one
 // example more than the rest.
@@ -39,12 +38,6 @@ type Sum struct {
 // InTeam makes the pass one of a team's.
 func InTeam(team Team) Option { return func(t *Tape) { t.recording.team = &membership{Team: team} } }
 
-type membership struct {
-	Team
-	whole   []bool // for each value so far, whether it is the same on all ranks
-	scanned int    // how many nodes that covers
-}
-
 // Team returns the team of a running pass, or nil.
 func (t *Tape) Team() Team {
 	if t == nil || t.recording == nil || t.recording.team == nil {
@@ -57,53 +50,109 @@ func (t *Tape) Team() Team {
 // That is so unless x comes from nothing but variables, numbers and sums over the team, or
 // stands for one example in a Vmap.
 func (t *Tape) Splits(x Tensor) bool {
-	return t.Team() != nil && t.recording.drafting == "" && !t.whole(x)
+	p, _, known := t.portionOf(x)
+	return known && p.holding != everything
 }
 
-// Shares reports whether the pass has a team, and x is known to be the same on all its ranks.
-func (t *Tape) Shares(x Tensor) bool {
-	return t.Team() != nil && t.recording.drafting == "" && t.whole(x)
+// Pools tells the pass's team that x is about to be added up over the ranks because [Tape.Splits] has
+// taken it for a part of the batch. The step fails if it turns out to be the same on all.
+func (t *Tape) Pools(x Tensor) {
+	if _, index, known := t.portionOf(x); known {
+		t.recording.team.require(demand{kind: pooling, op: calledOp, value: index})
+	}
 }
 
-func (t *Tape) whole(x Tensor) bool {
+// Differentiates tells the pass's team, if any, that the user's code is about to differentiate y. It
+// reports whether y is the same on all ranks because it covers the examples of all.
+func (t *Tape) Differentiates(y Tensor) (pooled bool) {
+	p, index, known := t.portionOf(y)
+	if known {
+		t.recording.team.require(demand{kind: derivative, op: "Grad", value: index})
+	}
+	return known && p.holding == everything && p.history&summed != 0
+}
+
+// portionOf returns what x holds of the whole batch, and its index on the tape, if the pass is following that.
+func (t *Tape) portionOf(x Tensor) (p portion, index int, known bool) {
+	if t.Team() == nil || t.recording.drafting != "" || t.recording.team.audited {
+		return p, 0, false
+	}
 	r := t.enter("Splits")
 	defer r.mu.Unlock()
-	index, m := t.indexOf("Splits", x), r.team
-	for _, v := range r.values[len(m.whole):] {
-		m.whole = append(m.whole, len(v.layout.Shape) == 0 && v.layout.DType != Uint64) // a key leads to a draw
-	}
-	for _, u := range r.uses {
-		m.whole[u.first] = true
-	}
-	for _, n := range r.nodes[m.scanned:] {
-		split := slices.ContainsFunc(r.operands[n.operands:][:len(n.in)], func(i int) bool { return !m.whole[i] })
-		for i := range n.out {
-			m.whole[n.results+i] = !split || n.op.def.Sum != nil
-		}
-	}
-	m.scanned = len(r.nodes)
-	return m.whole[index]
+	index = t.indexOf("Splits", x)
+	r.team.follow(r)
+	return r.team.notes[index].portion, index, true
 }
 
-// RandomKeyFor is like [Tape.RandomKey], for a draw of this shape, which has the examples of a batch along
-// its first axis, or is a scalar. In a team, the key's sequence starts where this rank's examples
-// would in a draw for the whole batch. Inside a Vmap, the shape is that of one example.
-func (t *Tape) RandomKeyFor(shape []int) Tensor {
+// Alike returns f(). In a distributed step, the random draws of f are the same on all ranks, whatever
+// their shape, as noise for weights must be. Otherwise a draw has the examples along its first axis.
+func (t *Tape) Alike(f func() Tensor) Tensor { return t.inMode(alike, f) }
+
+// PerRank returns f(). In a distributed step, f may do what would be refused because it does not give the result
+// of one device: it may mix this rank's examples, assign to variables from them, and make draws of any shape,
+// which differ between ranks.
+func (t *Tape) PerRank(f func() Tensor) Tensor { return t.inMode(perRank, f) }
+
+func (t *Tape) inMode(inner mode, f func() Tensor) Tensor {
+	if t.Team() == nil {
+		return f()
+	}
+	r := t.recording
+	m, outer := r.team, r.team.mode
+	m.follow(r)
+	m.mode = inner
+	defer func() {
+		m.follow(r)
+		m.mode = outer
+	}()
+	return f()
+}
+
+// RandomKeyFor is like [Tape.RandomKey], for a draw of this shape that goes with x, which may be the zero Tensor.
+// In a team, all ranks draw alike for a scalar, for an x that they share, and in an optimizer's rule.
+// Any other draw has the examples along
+// its first axis, and the key's sequence starts where this rank's would in a draw for the whole batch. Inside a
+// Vmap, the shape is that of one example.
+func (t *Tape) RandomKeyFor(x Tensor, shape []int) Tensor {
 	key := t.RandomKey()
-	team := t.Team()
-	if team == nil {
+	if t.Team() == nil || t.recording.team.mode == alike || t.recording.team.audited {
 		return key
 	}
-	shard, each := team.Shard(), Type{Shape: shape}.Len()
-	if t.recording.drafting == "" {
-		if len(shape) == 0 || shard.Count == 0 {
-			return key
+	r, m := t.recording, t.recording.team
+	shard, each, held := m.Shard(), uint64(Type{Shape: shape}.Len()), rowKey
+	switch {
+	case m.mode == perRank:
+		each, held = 1<<40, something
+	case r.drafting != "":
+		held = something
+	case len(shape) == 0 || t.drawsAlikeFor(x, shape[0]):
+		return key
+	case shard.Count > 0:
+		if shape[0]%shard.Count != 0 {
+			Fail(calledOp, nil, "%w", errDraw)
 		}
-		each = (each + shard.Count - 1) / shard.Count
+		each /= uint64(shard.Count)
+		m.require(demand{kind: drawByExample, op: calledOp, size: int(each)})
 	}
-	v := &t.recording.values[key.word]
-	v.word = backends.Skip(v.word, uint64(shard.First)*uint64(each))
+	m.noteValues(r)
+	m.notes[key.word].holding = held
+	v := &r.values[key.word]
+	v.word = backends.Skip(v.word, uint64(shard.First)*each)
 	return key
+}
+
+// drawsAlikeFor reports whether all ranks are to have one draw, with this many rows, for x.
+func (t *Tape) drawsAlikeFor(x Tensor, rows int) bool {
+	if !x.Defined() {
+		return false
+	}
+	p, index, known := t.portionOf(x)
+	m := t.recording.team
+	if !known || p.holding != everything || p.history&stretched != 0 && rows%max(m.Shard().Count, 1) == 0 {
+		return false
+	}
+	m.require(demand{kind: commonDraw, op: calledOp, value: index})
+	return true
 }
 
 func (m *membership) begin(t *trace, last bool) error { return m.Begin(t.appendSums(nil), last) }

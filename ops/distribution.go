@@ -144,7 +144,7 @@ func randInt(attr []int, in []graph.Tensor) graph.Tensor {
 		return Add(low, Cast(Mul(uniform(key, graph.Float64, shape), Cast(width, graph.Float64)), graph.Int64))
 	}
 	// One float64 has too few bits for such a range.
-	halves := Unbind(Cast(Mul(uniform(key, graph.Float64, append([]int{2}, shape...)), float64(1<<32)), graph.Uint64), 0)
+	halves := Unbind(Cast(Mul(uniform(key, graph.Float64, append(shape[:len(shape):len(shape)], 2)), float64(1<<32)), graph.Uint64), -1)
 	return Add(low, Cast(rem(Add(Mul(halves[0], uint64(1<<32)), halves[1]), width), graph.Int64))
 }
 

@@ -25,15 +25,15 @@ func keyFor(t *graph.Tape, shape []int) graph.Tensor {
 	if t.Team() == nil {
 		return randomKey(t)
 	}
-	return t.RandomKeyFor(shape)
+	return t.RandomKeyFor(graph.Tensor{}, shape)
 }
 
 // keyOver is like keyFor, for a draw that goes with x. All ranks draw alike for an x that they share.
 func keyOver(t *graph.Tape, x graph.Tensor, shape func(x graph.Tensor) []int) graph.Tensor {
-	if t.Team() == nil || t.Shares(x) {
+	if t.Team() == nil {
 		return randomKey(t)
 	}
-	return t.RandomKeyFor(shape(x))
+	return t.RandomKeyFor(x, shape(x))
 }
 
 func uniform(key graph.Tensor, d graph.DType, shape []int) graph.Tensor {

@@ -29,7 +29,11 @@ func applyLoss(op *graph.Op, d graph.DType, attr []int, in ...graph.Tensor) grap
 	}
 	reduction := attr[0]
 	attr[0] += tallied
-	return ofTallyOp.Apply([]int{reduction, int(d)}, t.Team().Sum(op.Apply(attr, in...)))
+	own := op.Apply(attr, in...)
+	if reduction == sumOfTerms { // in a ratio, counting every term on each rank does no harm
+		t.Pools(own)
+	}
+	return ofTallyOp.Apply([]int{reduction, int(d)}, t.Team().Sum(own))
 }
 
 // firstPending returns whichever of a loss's two operands is the model's output: they may come in either order.

@@ -65,6 +65,7 @@ func (o *Optimizer) Update(options ...graph.Option) error {
 		if !o.accumulated {
 			graph.Fail("Update", nil, "there are no gradients: call Accumulate first")
 		}
+		t.Audit(none) // in a team, nothing here comes from examples
 		o.grads = o.grads[:0]
 		for i := range o.params {
 			var sum graph.Tensor

@@ -1,0 +1,198 @@
+package graph
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/tapir/tapir/backends"
+)
+
+// A membership follows a team's pass as it is recorded, to know what each tensor holds of the whole batch.
+type membership struct {
+	Team
+	mode    mode
+	audited bool // whether the loss is known, so that the rest of the pass is the optimizer's
+
+	notes     []note // for each value so far
+	constants []int  // the values that are plain tensors, and no scalars
+	used      int    // how many variables that covers
+	apart     []bool // for each node so far, whether it was recorded in [Tape.PerRank]
+	structure uint64 // a hash of those nodes
+	sites     []site
+	demands   []demand
+	operands  []portion // scratch space
+}
+
+type mode uint8
+
+const (
+	checked mode = iota
+	alike
+	perRank
+)
+
+// A note is what is known of a value.
+type note struct {
+	portion
+	numbers uint64 // with everything, a hash of the Go numbers that it is made from
+	culprit int32  // the node that made its flaw
+	site    int32  // 1 more than the number of the call that made it, or 0
+}
+
+// A demand is a use of a value that is right only if the ranks agree on something.
+type demand struct {
+	kind  demandKind
+	op    string
+	value int
+	size  int // of an example's part of a draw
+	site  int32
+}
+
+type demandKind uint8
+
+const (
+	assignment demandKind = iota
+	commonDraw
+	drawByExample
+	pooling
+	derivative
+)
+
+// follow takes notes of what has been recorded since it last did. The numbers of a draft's nodes will change, so those wait.
+func (m *membership) follow(r *recording) {
+	if m.audited || r.drafting != "" {
+		return
+	}
+	count := m.noteValues(r)
+	for i := len(m.apart); i < len(r.nodes); i++ {
+		n := &r.nodes[i]
+		m.apart, m.structure = append(m.apart, m.mode == perRank), hashInts(m.structure^n.hash, r.operands[n.operands:][:len(n.in)])
+		if m.noteNode(r, m.notes, i, count) {
+			site := m.capture()
+			for j := range n.out {
+				m.notes[n.results+j].site = site
+			}
+		}
+	}
+}
+
+// noteValues takes each new value for a variable, a number or a part of the batch. It returns the number of examples.
+func (m *membership) noteValues(r *recording) (count int) {
+	count = m.Shard().Count
+	for i := len(m.notes); i < len(r.values); i++ {
+		var n note
+		switch v := &r.values[i]; {
+		case !v.known:
+		case v.layout == scalarLayouts[Uint64] && v.data == nil:
+			n.history = drawn
+		case len(v.layout.Shape) == 0:
+			n.numbers = uint64(v.element(0))
+		default:
+			if n.holding, m.constants = something, append(m.constants, i); v.layout.Shape[0] == count {
+				n.portion = portionOfRows(count, count, 0)
+			}
+		}
+		m.notes = append(m.notes, n)
+	}
+	for ; m.used < len(r.uses); m.used++ {
+		m.notes[r.uses[m.used].first] = note{}
+	}
+	return count
+}
+
+// noteNode fills in the notes of a node's results, and reports whether an error may come to name it.
+func (m *membership) noteNode(r *recording, notes []note, number, count int) (notable bool) {
+	n := &r.nodes[number]
+	all, split := note{culprit: -1}, false
+	m.operands = m.operands[:0]
+	for _, index := range r.operands[n.operands:][:len(n.in)] {
+		x := notes[index]
+		if x.flaw != 0 {
+			if x.flaw = inherited; all.culprit < 0 {
+				all.flaw, all.culprit = notes[index].flaw, x.culprit
+			}
+		}
+		all.history, all.numbers, split = all.history|x.history, hashWord(all.numbers, x.numbers), split || x.holding != everything
+		m.operands = append(m.operands, x.portion)
+	}
+	var out []portion
+	if split || n.op.def.Sum != nil {
+		out = n.portions(m.operands, count)
+	} else if n.stretches(count) {
+		all.history |= stretched
+	}
+	for i, l := range n.out {
+		y := all
+		if out != nil {
+			y = n.noteResult(out[i], all, m.apart[number])
+		}
+		if y.flaw == inherited {
+			y.flaw = all.flaw
+		} else if out != nil && y.flaw != 0 {
+			y.culprit, notable = int32(number), true
+		}
+		y.site = notes[n.results+i].site
+		notes[n.results+i], notable = y, notable || l.len == 1 || y.holding == reduced
+	}
+	return notable && !n.op.def.Implicit
+}
+
+// noteResult returns the note of a result of an op that has had some of the batch.
+func (s *signature) noteResult(p portion, operands note, apart bool) note {
+	y := note{portion: p, culprit: operands.culprit}
+	if apart && y.flaw != inherited {
+		y.flaw = 0
+	}
+	switch {
+	case s.op.def.Sum != nil:
+	case apart || y.holding == everything: // its shape, at least, is this rank's
+		y.holding, y.axis, y.run = something, 0, 0
+	case y.holding == reduced && s.op.def.Name == "Mean":
+		y.history |= averaged
+	}
+	return y
+}
+
+// stretches reports whether the op copies its operand along the first axis, once for each of count examples.
+func (s *signature) stretches(count int) bool {
+	if s.op.def.Primitive != backends.Expand && s.op.def.Name != "Tile" {
+		return false
+	}
+	from, to := s.in[0].Shape, s.out[0].Shape
+	return len(to) > 0 && to[0] == count && (len(from) < len(to) || from[0] == 1)
+}
+
+func (m *membership) capture() int32 {
+	m.sites = append(m.sites, site{})
+	m.sites[len(m.sites)-1].capture()
+	return int32(len(m.sites))
+}
+
+// require notes a demand that the user's code makes.
+func (m *membership) require(d demand) {
+	if !m.audited && m.mode != perRank {
+		d.site = m.capture()
+		m.demands = append(m.demands, d)
+	}
+}
+
+// notesIf returns the notes as they would be if the constants with these indices were the same on all ranks.
+func (m *membership) notesIf(r *recording, common []int) []note {
+	notes := slices.Clone(m.notes)
+	for _, index := range common {
+		notes[index] = note{}
+	}
+	for i := range m.apart {
+		m.noteNode(r, notes, i, m.Shard().Count)
+	}
+	return notes
+}
+
+// producer returns the node that has made a value, or nil.
+func (r *recording) producer(index int) *node {
+	after, _ := slices.BinarySearchFunc(r.nodes, index+1, func(n node, index int) int { return cmp.Compare(n.results, index) })
+	if after == 0 || index >= r.nodes[after-1].results+len(r.nodes[after-1].out) {
+		return nil
+	}
+	return &r.nodes[after-1]
+}
