@@ -48,7 +48,7 @@ func (c *columns) choose() (err error) {
 		return 0, fmt.Errorf("more than one column is called %q", name)
 	}
 	if strings.Contains(strings.Join(c.header, ""), "\r") {
-		return errors.New("lines end in a bare carriage return; save the file with LF or CRLF")
+		return errors.New("lines end in a bare carriage return; save the file with LF or CRLF, or use ReadCSV")
 	}
 	if c.Target != "" {
 		if c.target, err = find(c.Target); err != nil {

@@ -34,7 +34,7 @@ type CSV struct {
 // LastRow says what the last row of a table is.
 type LastRow int
 
-// By default it is data, unless its numbers are the sums of those above, which is an error.
+// By default it is data, unless its numbers are the sums or the means of those above, which is an error.
 const (
 	Data   LastRow = iota + 1 // an example like the others
 	Totals                    // left out
@@ -54,7 +54,9 @@ func ReadCSV(r io.Reader, format CSV) (*Table, error) {
 	if err != nil {
 		return nil, fmt.Errorf("csv: %w", err)
 	}
-	format.Encoding = nil
+	if format.Encoding = nil; !bytes.Contains(text, []byte("\n")) { // as spreadsheets save for the Macintosh
+		text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
+	}
 	table, err := StreamCSV(bytes.NewReader(text), format)
 	if err != nil {
 		return nil, err
@@ -119,8 +121,8 @@ func (f CSV) scan(file io.ReaderAt) (c *columns, bounds []int64, err error) {
 			}
 			return nil, nil, current.fault(err)
 		}
-		if above.add(e) && last && f.LastRow != Data {
-			return nil, nil, current.fault(errors.New("the last row is the sum of those above; set LastRow to Totals or Data"))
+		if summary := above.add(e); summary != "" && last && f.LastRow != Data {
+			return nil, nil, current.fault(fmt.Errorf("the last row is the %s of those above; set LastRow to Totals or Data", summary))
 		}
 		bounds, current = append(bounds, current.end), following
 	}

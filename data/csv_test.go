@@ -75,6 +75,18 @@ func TestCSVClassesGapsAndNames(t *testing.T) {
 	assert.Equal(t, 3, table.Len())
 }
 
+func TestCSVWithBareCarriageReturns(t *testing.T) {
+	table, err := data.ReadCSV(strings.NewReader("a,y\r1,2\r3,4\r"), data.CSV{Target: "y"})
+	require.NoError(t, err)
+	assert.Equal(t, []string{"[1] [2]", "[3] [4]"}, printed(t, table))
+}
+
+func TestEqualRowsAreNoMeans(t *testing.T) {
+	table, err := data.ReadCSV(strings.NewReader("a\n5\n5\n5\n5\n"), data.CSV{})
+	require.NoError(t, err)
+	assert.Equal(t, 4, table.Len())
+}
+
 func TestBadCSV(t *testing.T) {
 	y, a := data.CSV{Target: "y"}, data.CSV{Inputs: []string{"a"}}
 	for _, c := range []struct {
@@ -95,7 +107,8 @@ func TestBadCSV(t *testing.T) {
 		{"sep=;\na;y\n1;2\n", data.CSV{Separator: ';'}, "set SkipLines"},
 		{"1,2\n3,4\n", data.CSV{}, "if the file has no header, set Names"},
 		{"1,2\n3,4\n", y, "no header needs Names"},
-		{"a,y\r1,2\r", y, "bare carriage return"},
+		{"a,y\r1,2\r\n", y, "bare carriage return"},
+		{"name,a\np,1\nq,2\nr,7\nAverage,3.333\n", a, "line 5: the last row is the mean"},
 		{"a,a,y\n1,2,3\n", y, `more than one column is called "a"`},
 		{",a,y\n0,2,3\n", y, `line 2: column 1 holds "0" but has no name`},
 		{"t\na,y\n\n1,2,5\n", data.CSV{SkipLines: 1}, "line 4: the row has 3 cells, and the header 2"},

@@ -5,6 +5,7 @@ import (
 	"io"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/tapir/tapir/graph"
@@ -60,28 +61,40 @@ func ImageMasks(files fs.FS, imageFolder, maskFolder string, channels Channels) 
 
 // ImageClasses returns the images in the subfolders of a folder of files, read as by [ImageMasks], and the
 // subfolders' names, in order. An image's target is the number of its subfolder, as an int64 scalar.
-func ImageClasses(files fs.FS, folder string, channels Channels) (set Dataset, classes []string, err error) {
+// An image in no subfolder is an error.
+//
+// For a test set, give the classes of the training set as known: they keep their numbers even if some have no subfolder,
+// and any other subfolder is an error.
+func ImageClasses(files fs.FS, folder string, channels Channels, known ...string) (set Dataset, classes []string, err error) {
 	entries, err := listFolder(files, folder)
 	if err != nil {
 		return nil, nil, err
 	}
+	if !slices.ContainsFunc(entries, func(entry folderEntry) bool { return entry.isFolder }) {
+		return nil, nil, fmt.Errorf("%s has no subfolders, and needs one for each class", folder)
+	}
 	var names []string
 	var labels []int
+	classes = slices.Clone(known)
 	for _, entry := range entries {
 		if !entry.isFolder {
+			if isImage, err := entry.isImage(); isImage || err != nil {
+				return nil, nil, fmt.Errorf("%s has no class: move it into a subfolder, or away", entry.name)
+			}
 			continue
+		}
+		if len(known) == 0 {
+			classes = append(classes, path.Base(entry.name))
+		}
+		label := slices.Index(classes, path.Base(entry.name))
+		if label < 0 {
+			return nil, nil, fmt.Errorf("%s is not among the %d known classes", entry.name, len(known))
 		}
 		images, err := listImages(files, entry.name)
 		if err != nil {
 			return nil, nil, err
 		}
-		for _, name := range images {
-			names, labels = append(names, name), append(labels, len(classes))
-		}
-		classes = append(classes, path.Base(entry.name))
-	}
-	if len(classes) == 0 {
-		return nil, nil, fmt.Errorf("%s has no subfolders, and needs one for each class", folder)
+		names, labels = append(names, images...), append(labels, slices.Repeat([]int{label}, len(images))...)
 	}
 	return Func(len(names), func(i int) (Example, error) {
 		e, err := loadImage(files, names[i], channels)
@@ -111,66 +124,4 @@ func readFile(files fs.FS, name string, read func(io.Reader) (graph.Tensor, erro
 // stem returns the path of a file within a folder, without its extension.
 func stem(folder, name string) string {
 	return strings.TrimPrefix(strings.TrimSuffix(name, path.Ext(name)), path.Clean(folder)+"/")
-}
-
-// listImages returns the paths of the images in a folder and below it, of which there must be one.
-func listImages(files fs.FS, folder string) ([]string, error) {
-	names, err := appendImages(nil, files, folder)
-	if err == nil && len(names) == 0 {
-		err = fmt.Errorf("%s has no PNG or JPEG files", folder)
-	}
-	return names, err
-}
-
-func appendImages(names []string, files fs.FS, folder string) ([]string, error) {
-	entries, err := listFolder(files, folder)
-	if err != nil {
-		return nil, err
-	}
-	for _, entry := range entries {
-		if entry.isFolder {
-			if names, err = appendImages(names, files, entry.name); err != nil {
-				return nil, err
-			}
-			continue
-		}
-		switch strings.ToLower(path.Ext(entry.name)) {
-		case ".png", ".jpg", ".jpeg", ".jpe", ".jfif":
-			names = append(names, entry.name)
-		case ".avif", ".bmp", ".gif", ".heic", ".pgm", ".ppm", ".tif", ".tiff", ".webp":
-			return nil, fmt.Errorf("%s is not a PNG or JPEG: convert it or move it away", entry.name)
-		}
-	}
-	return names, nil
-}
-
-type folderEntry struct {
-	name     string // with the folder's path
-	isFolder bool
-}
-
-// listFolder follows links, and leaves out what is hidden or was put there by an archiver.
-func listFolder(files fs.FS, folder string) (visible []folderEntry, err error) {
-	if !fs.ValidPath(path.Clean(folder)) {
-		return nil, fmt.Errorf("%s is not a relative path inside the file system: give the start of it to os.DirFS", folder)
-	}
-	entries, err := fs.ReadDir(files, path.Clean(folder))
-	if err != nil {
-		return nil, err
-	}
-	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), ".") || entry.Name() == "__MACOSX" {
-			continue
-		}
-		found := folderEntry{path.Join(folder, entry.Name()), entry.IsDir()}
-		if entry.Type()&fs.ModeSymlink != 0 {
-			target, err := fs.Stat(files, found.name)
-			if err != nil {
-				return nil, err
-			}
-			found.isFolder = target.IsDir()
-		}
-		visible = append(visible, found)
-	}
-	return visible, nil
 }

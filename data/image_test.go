@@ -196,6 +196,17 @@ func TestImageClasses(t *testing.T) {
 	assert.Equal(t, []int{0, 1, 1}, targets(t, data.NewLoader(set, 2).InOrder(t.Context())))
 	_, _, err = data.ImageClasses(files, "cat", data.Gray)
 	assert.ErrorContains(t, err, "cat has no subfolders")
+
+	set, classes, err = data.ImageClasses(files, ".", data.Gray, "ant", "dog", "cat")
+	require.NoError(t, err)
+	assert.Equal(t, []string{"ant", "dog", "cat"}, classes)
+	assert.Equal(t, []int{2, 1, 1}, targets(t, data.NewLoader(set, 2).InOrder(t.Context())))
+	_, _, err = data.ImageClasses(files, ".", data.Gray, "cat")
+	assert.ErrorContains(t, err, "dog is not among the 1 known classes")
+	_, _, err = data.ImageClasses(folderOf(t, "dog/a.png", "b.png"), ".", data.Gray)
+	assert.ErrorContains(t, err, "b.png has no class")
+	_, _, err = data.ImageClasses(folderOf(t, "dog/a.png", "dog/b.heif"), ".", data.Gray)
+	assert.ErrorContains(t, err, "dog/b.heif is not a PNG or JPEG")
 }
 
 func FuzzReadImage(f *testing.F) {

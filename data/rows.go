@@ -6,11 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"slices"
 	"strings"
-
-	"github.com/tapir/tapir/graph"
 )
 
 // A row is a record of a CSV file.
@@ -62,30 +59,4 @@ func (r rowReader) next() (row, error) {
 			return row{cells, r.skippedLines + line, r.start + r.records.InputOffset()}, nil
 		}
 	}
-}
-
-// totals sums the numbers of a table by column, to tell a row of totals from an example.
-type totals struct {
-	sums []float64
-	rows int
-}
-
-// add adds the numbers of e, and reports whether they were the sums of at least two rows before it.
-func (t *totals) add(e Example) bool {
-	values := graph.Values[float32](e.X)
-	if e.Y.Defined() && e.Y.DType() == graph.Float32 {
-		values = append(values, graph.Values[float32](e.Y)...)
-	}
-	if t.rows++; t.rows == 1 {
-		t.sums = make([]float64, len(values))
-	}
-	const rounding = 1e-3 // a spreadsheet saves numbers as it shows them
-	equal, nonzero := t.rows > 2, false
-	for i, value := range values {
-		if v := float64(value); !math.IsNaN(v) {
-			equal, nonzero = equal && math.Abs(v-t.sums[i]) <= rounding*math.Abs(v), nonzero || v != 0
-			t.sums[i] += v
-		}
-	}
-	return equal && nonzero
 }

@@ -36,6 +36,25 @@ func (w *World) Load(path string, parts ...any) error {
 	return nil
 }
 
+// restore loads the parts of every rank from a checkpoint that rank 0 reads.
+func (w *World) restore(parts []any, read func() ([]byte, error)) (err error) {
+	var file []byte
+	if err := w.OnFirst(func() (err error) {
+		file, err = read()
+		return err
+	}); err != nil {
+		return err
+	}
+	if file, err = w.broadcast(0, file); err != nil {
+		return err
+	}
+	commit, err := checkpoint.Prepare(file, parts...)
+	if err = w.agree(errand{name: "the end of loading"}, err); err == nil {
+		commit()
+	}
+	return err
+}
+
 // An optimizer is the whole state of a sharded one. Its name is that of its folder in a checkpoint.
 type optimizer struct {
 	graph.Stateful

@@ -9,6 +9,7 @@ import (
 	"github.com/tapir/tapir/checkpoint"
 	"github.com/tapir/tapir/data"
 	"github.com/tapir/tapir/graph"
+	"github.com/tapir/tapir/internal/named"
 	"github.com/tapir/tapir/optim"
 )
 
@@ -29,9 +30,9 @@ func BucketBytes(n int) Option { return func(s *settings) { s.bucketBytes = n } 
 
 // Distribute makes training data-parallel. Its arguments are any [Option], and parts as for [checkpoint.Save].
 //
-// Every part, and the default random stream, gets the state that it has on rank 0. A [*data.Loader] then
-// yields this rank's share of each batch. An [*optim.Optimizer] takes its steps with the other ranks, on
-// the latest batch from such a loader, from [World.Split] or from [World.Hold].
+// Every part, every optimizer's parameters and the default random stream get the state that they have on rank 0.
+// A [*data.Loader] then yields this rank's share of each batch. An [*optim.Optimizer] takes its steps with the other
+// ranks, on the latest batch from such a loader, from [World.Split] or from [World.Hold].
 func (w *World) Distribute(parts ...any) error {
 	s := settings{bucketBytes: 1 << 20}
 	var invalid error
@@ -47,7 +48,7 @@ func (w *World) Distribute(parts ...any) error {
 	if err := w.agree(errand{name: fmt.Sprintf("Distribute%+v", s)}, invalid); err != nil {
 		return failure("Distribute", err)
 	}
-	if err := w.copyFromFirst(parts); err != nil {
+	if err := w.copyFromFirst(withParameters(parts)); err != nil {
 		return failure("Distribute", err)
 	}
 	for _, part := range parts {
@@ -64,6 +65,28 @@ func (w *World) Distribute(parts ...any) error {
 	return nil
 }
 
+// withParameters adds a part for the optimizers' parameters that are in none of the models.
+func withParameters(parts []any) []any {
+	var params []*graph.Var
+	covered := map[*graph.Var]bool{}
+	for _, part := range parts {
+		switch part := part.(type) {
+		case *optim.Optimizer:
+			params = append(params, part.Parameters()...)
+		case graph.Stateful:
+		default:
+			model, _ := named.ModelOf(part) // the copying reports a bad part
+			for _, v := range model.Vars {
+				covered[v.Var] = true
+			}
+		}
+	}
+	if params = slices.DeleteFunc(params, func(v *graph.Var) bool { return covered[v] }); len(params) == 0 {
+		return parts
+	}
+	return append(slices.Clone(parts), params)
+}
+
 // copyFromFirst gives the parts of all ranks the state of those of rank 0.
 func (w *World) copyFromFirst(parts []any) error {
 	whole, err := w.collect(parts)
@@ -75,29 +98,4 @@ func (w *World) copyFromFirst(parts []any) error {
 		err := checkpoint.Encode(&file, whole...)
 		return file.Bytes(), err
 	})
-}
-
-// restore loads the parts of every rank from a checkpoint that rank 0 reads.
-func (w *World) restore(parts []any, read func() ([]byte, error)) (err error) {
-	var file []byte
-	if err := w.OnFirst(func() (err error) {
-		file, err = read()
-		return err
-	}); err != nil {
-		return err
-	}
-	if file, err = w.broadcast(0, file); err != nil {
-		return err
-	}
-	return w.agree(errand{name: "the end of loading"}, checkpoint.Decode(file, parts...))
-}
-
-// OnFirst calls f on rank 0 alone, to write a file for instance. All ranks wait for it, and fail if it does.
-func (w *World) OnFirst(f func() error) (err error) {
-	if w.Rank() == 0 {
-		if failure := graph.Try(func() { err = f() }); failure != nil {
-			err = failure
-		}
-	}
-	return w.agree(errand{name: "OnFirst"}, err)
 }

@@ -39,6 +39,8 @@ func trials() map[string]trial {
 		"coincidences":          coincidences,
 		"per rank":              perRank,
 		"padding":               padding,
+		"failed load":           failedLoad,
+		"optimizer alone":       optimizerAlone,
 		"recursive":             recursive,
 		"large batch":           largeBatch,
 		"failures":              failures(),
@@ -320,8 +322,25 @@ func checkpoints(a *assert.Assertions, w *distributed.World, folder string) {
 	check(w.OnFirst(func() error { return os.Remove(path) }))
 }
 
+// failedLoad has a file that fits the model of rank 0 alone.
+func failedLoad(a *assert.Assertions, w *distributed.World, folder string) {
+	path := filepath.Join(folder, "linear.safetensors")
+	check(w.Save(path, layers.NewLinear(2, 1)))
+	j := job{model: layers.NewLinear(2, 1+w.Rank())}
+	before := j.values()
+	a.ErrorContains(w.Load(path, j.model), "does not fit")
+	a.Equal(before, j.values())
+}
+
+func optimizerAlone(a *assert.Assertions, w *distributed.World, _ string) {
+	alone, shared := newJob(1, jobs["reductions"]), newJob(int64(1+w.Rank()), jobs["reductions"])
+	check(w.Distribute(shared.optimizer, shared.loader))
+	assertSameTraining(a, w, alone, shared, 2)
+}
+
 func modelsThatDiffer(a *assert.Assertions, w *distributed.World, _ string) {
 	a.ErrorContains(w.Distribute(layers.NewLinear(2, 1+w.Rank())), `tensor "bias" is float32[1], not`)
+	a.ErrorContains(w.Distribute(nil, optim.NewSGD(layers.Params(layers.NewLinear(2, 1)), 1)), "it is nil")
 	a.ErrorContains(w.Distribute(optim.NewLBFGS(layers.Params(layers.NewLinear(2, 1)), 1)), "L-BFGS")
 }
 

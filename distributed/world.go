@@ -96,6 +96,16 @@ func (w *World) Device() backends.Device { return w.device }
 // Traffic returns the size in bytes of each sum over ranks in the latest step. It is not collective.
 func (w *World) Traffic() []int { return append([]int{}, w.traffic...) }
 
+// OnFirst calls f on rank 0 alone, to write a file for instance. All ranks wait for it, and fail if it does.
+func (w *World) OnFirst(f func() error) (err error) {
+	if w.Rank() == 0 {
+		if failure := graph.Try(func() { err = f() }); failure != nil {
+			err = failure
+		}
+	}
+	return w.agree(errand{name: "OnFirst"}, err)
+}
+
 // failure returns a [*graph.Error] at the user's line, or nil if cause is.
 func failure(op string, cause error) error {
 	if _, located := cause.(*graph.Error); located || cause == nil {
