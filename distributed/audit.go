@@ -3,8 +3,6 @@ package distributed
 import (
 	"cmp"
 	"slices"
-
-	"github.com/tapir/tapir/graph"
 )
 
 // An opinion is what a rank's vote says of its step's audit: the digests, or doubt in place of one.
@@ -31,13 +29,14 @@ func disputed(words []int64) bool {
 	return slices.ContainsFunc(words, func(word int64) bool { return word == doubt || word != words[0] })
 }
 
-// agreeOn is agree for a plan of a step, which also fails if the audit does. That takes more messages than
+// agree is the vote before a plan of a step, which also fails if the audit does. That takes more messages than
 // the vote only if there is a dispute, and a step of one structure is cleared only once.
-func (w *World) agreeOn(e errand, audit *graph.Audit) error {
+func (p *pass) agree(e errand) error {
+	w, audit := p.world, p.audit
 	if audit == nil {
 		return w.agree(e, nil)
 	}
-	known, digests := w.cleared[audit.Structure], audit.Digests
+	known, digests := p.cleared[audit.Structure], audit.Digests
 	switch e.opinion = (opinion{int64(digests[0]), int64(digests[1])}); {
 	case audit.Doubt && known == unsettled:
 		e.opinion[1] = doubt
@@ -60,11 +59,11 @@ func (w *World) agreeOn(e errand, audit *graph.Audit) error {
 	if err := w.agree(errand{name: "the audit of a step"}, cmp.Or(lost, wrong)); err != nil {
 		return err
 	}
-	if len(w.cleared) >= maxCleared {
-		clear(w.cleared)
+	if len(p.cleared) >= maxCleared {
+		clear(p.cleared)
 	}
-	if w.cleared[audit.Structure] = sound; audit.Digests != digests {
-		w.cleared[audit.Structure] = sharesConstants
+	if p.cleared[audit.Structure] = sound; audit.Digests != digests {
+		p.cleared[audit.Structure] = sharesConstants
 	}
 	return nil
 }

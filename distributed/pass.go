@@ -10,12 +10,18 @@ import (
 	"github.com/tapir/tapir/graph"
 )
 
-// A pass is one rank's part in a step. It implements [graph.Team].
+// A pass is one rank's part in the steps of an optimizer, one after another. It implements [graph.Team].
 //
 // The ranks vote before each plan that has sums, so each knows which sums the others will start. One whose
 // plan stops halfway takes part in the rest with zeros. They vote again before anything is committed.
 type pass struct {
 	world   *World
+	joining graph.Option
+	cleared map[uint64]clearance // the structures of the steps whose audits have been settled
+	step
+}
+
+type step struct {
 	rate    float64
 	audit   *graph.Audit // once the loss is known
 	voting  bool         // whether the running plan ends with a vote
@@ -24,12 +30,19 @@ type pass struct {
 	verdict error // the failure that all ranks have been told of
 }
 
-// run runs a pass that succeeds on all ranks or on none.
-func (w *World) run(f func(t *graph.Tape) graph.Tensor, rate float64, options []graph.Option) (result graph.Tensor, err error) {
+func newPass(w *World) *pass {
+	p := &pass{world: w, cleared: map[uint64]clearance{}}
+	p.joining = graph.InTeam(p)
+	return p
+}
+
+// run runs a step that succeeds on all ranks or on none.
+func (p *pass) run(f func(t *graph.Tape) graph.Tensor, rate float64, options []graph.Option) (result graph.Tensor, err error) {
+	w := p.world
 	if w.pass != nil {
 		return result, failure("Step", errors.New("a distributed step cannot run inside another"))
 	}
-	p := &pass{world: w, rate: rate}
+	p.step = step{rate: rate}
 	w.pass, w.traffic, err = p, w.traffic[:0], errPanicked
 	defer func() {
 		defer func() { w.pass = nil }()
@@ -38,7 +51,7 @@ func (w *World) run(f func(t *graph.Tape) graph.Tensor, rate float64, options []
 			err = failure("Step", w.agree(errand{}, err))
 		}
 	}()
-	return graph.Run(f, append(options, graph.InTeam(p))...)
+	return graph.Run(f, append(options, p.joining)...)
 }
 
 func (p *pass) Shard() graph.Shard { return p.world.shard }
@@ -64,7 +77,7 @@ func (p *pass) Begin(sums []graph.Sum, last bool) error {
 	}
 	name := fmt.Sprintf("%s (batch of %d, learning rate %v, %d sums of %d bytes in all)",
 		what, p.world.shard.Total, p.rate, len(sums), bytes)
-	if err := p.world.agreeOn(errand{name: name, detail: hash}, p.audit); err != nil {
+	if err := p.agree(errand{name: name, detail: hash}); err != nil {
 		return failure("Step", err)
 	}
 	p.due, p.waits = sums, p.waits[:0]

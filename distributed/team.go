@@ -15,13 +15,14 @@ import (
 type team struct {
 	settings
 	world     *World
+	pass      *pass
 	optimizer *optim.Optimizer
 	params    []*graph.Var
 	owners    []int // the rank that updates each parameter, or nil if all do
 }
 
 func newTeam(w *World, o *optim.Optimizer, s settings) *team {
-	t := &team{settings: s, world: w, optimizer: o, params: o.Parameters()}
+	t := &team{settings: s, world: w, pass: newPass(w), optimizer: o, params: o.Parameters()}
 	if s.sharded && w.Size() > 1 {
 		t.owners = balance(t.params, w.Size())
 	}
@@ -54,7 +55,7 @@ func (t *team) Run(f func(*graph.Tape) graph.Tensor, options []graph.Option) (gr
 	if t.world.Size() == 1 {
 		return graph.Run(f, options...)
 	}
-	return t.world.run(f, t.optimizer.LearningRate(), options)
+	return t.pass.run(f, t.optimizer.LearningRate(), options)
 }
 
 // Gradients weights each rank's loss by its share of the examples. That leaves a loss that is the
@@ -67,7 +68,7 @@ func (t *team) Gradients(loss graph.Tensor, params []graph.Tensor) (graph.Tensor
 		graph.Fail("Step", nil, "%w", errNoBatch)
 	}
 	if tape := loss.Tape(); tape != nil && loss.DType().IsFloat() { // EachGrad refuses any other
-		t.world.pass.audit = tape.Audit(loss)
+		t.pass.audit = tape.Audit(loss)
 		share := t.world.shard.Share()
 		loss = ops.Where(graph.Scalar(share > 0), ops.Mul(ops.Cast(loss, summable(loss.DType())), share), 0)
 	}

@@ -19,10 +19,9 @@ type World struct {
 	device backends.Device       // or nil for the default one
 	sumOp  *graph.Op
 
-	shard    graph.Shard          // of the latest batch
-	pass     *pass                // the step in progress, if any
-	disputed bool                 // whether the latest vote calls for settling an audit
-	cleared  map[uint64]clearance // the structures of the steps that have been settled and found right
+	shard    graph.Shard // of the latest batch
+	pass     *pass       // the step in progress, if any
+	disputed bool        // whether the latest vote calls for settling an audit
 	traffic  []int
 	ended    error // why the world can no longer be used
 	teams    map[*optim.Optimizer]*team
@@ -34,7 +33,7 @@ type World struct {
 // Run returns f's error, or the [*graph.Error] that f panics with, or else the error of another rank.
 // Once one rank has left its f, the collective calls of the others fail.
 func Run(c backends.Communicator, device backends.Device, f func(world *World) error) (err error) {
-	w := &World{host: c, plans: c, device: device, teams: map[*optim.Optimizer]*team{}, cleared: map[uint64]clearance{}}
+	w := &World{host: c, plans: c, device: device, teams: map[*optim.Optimizer]*team{}}
 	w.sumOp = newSumOp(w, nil)
 	err = errPanicked
 	defer func() { err = cmp.Or(err, w.leave(err)) }()

@@ -26,7 +26,7 @@ type Audit struct {
 // A finding is an op that is wrong, or is so unless its word is the same on all ranks.
 type finding struct {
 	op    string
-	site  int32
+	site  *site
 	cause error
 	word  uint64
 }
@@ -105,11 +105,7 @@ func (a *Audit) Settle(exchange func(words []uint64) [][]uint64) error {
 	if wrong == nil {
 		return nil
 	}
-	var at *site
-	if wrong.site > 0 {
-		at = &a.sites[wrong.site-1]
-	}
-	return newError(wrong.op, nil, wrong.cause, at)
+	return newError(wrong.op, nil, wrong.cause, wrong.site)
 }
 
 // commonConstants returns the plain tensors that all ranks have. If that is all of them, and nothing has been

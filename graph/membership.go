@@ -18,9 +18,19 @@ type membership struct {
 	used      int    // how many variables that covers
 	apart     []bool // for each node so far, whether it was recorded in [Tape.PerRank]
 	structure uint64 // a hash of those nodes
-	sites     []site
 	demands   []demand
-	operands  []portion // scratch space
+
+	sites    map[uint64]*site // of notable calls, in any pass, by a hash of what was recorded up to each
+	operands []portion        // scratch space
+}
+
+const maxSites = 1 << 12
+
+func (m *membership) reset() {
+	*m = membership{
+		Team: m.Team, sites: m.sites, operands: m.operands,
+		notes: m.notes[:0], constants: m.constants[:0], apart: m.apart[:0], demands: m.demands[:0],
+	}
 }
 
 type mode uint8
@@ -36,7 +46,7 @@ type note struct {
 	portion
 	numbers uint64 // with everything, a hash of the Go numbers that it is made from
 	culprit int32  // the node that made its flaw
-	site    int32  // 1 more than the number of the call that made it, or 0
+	site    *site  // of the call that made it, if an error may name that
 }
 
 // A demand is a use of a value that is right only if the ranks agree on something.
@@ -45,7 +55,7 @@ type demand struct {
 	op    string
 	value int
 	size  int // of an example's part of a draw
-	site  int32
+	site  *site
 }
 
 type demandKind uint8
@@ -68,7 +78,7 @@ func (m *membership) follow(r *recording) {
 		n := &r.nodes[i]
 		m.apart, m.structure = append(m.apart, m.mode == perRank), hashInts(m.structure^n.hash, r.operands[n.operands:][:len(n.in)])
 		if m.noteNode(r, m.notes, i, count) {
-			site := m.capture()
+			site := m.locate()
 			for j := range n.out {
 				m.notes[n.results+j].site = site
 			}
@@ -162,16 +172,25 @@ func (s *signature) stretches(count int) bool {
 	return len(to) > 0 && to[0] == count && (len(from) < len(to) || from[0] == 1)
 }
 
-func (m *membership) capture() int32 {
-	m.sites = append(m.sites, site{})
-	m.sites[len(m.sites)-1].capture()
-	return int32(len(m.sites))
+// locate returns the site of the present call. It looks at the stack only if no earlier pass has come this way.
+func (m *membership) locate() *site {
+	key := hashWord(m.structure, uint64(len(m.demands)))
+	at := m.sites[key]
+	if at == nil {
+		if len(m.sites) == maxSites {
+			clear(m.sites)
+		}
+		at = new(site)
+		at.capture()
+		m.sites[key] = at
+	}
+	return at
 }
 
 // require notes a demand that the user's code makes.
 func (m *membership) require(d demand) {
 	if !m.audited && m.mode != perRank {
-		d.site = m.capture()
+		d.site = m.locate()
 		m.demands = append(m.demands, d)
 	}
 }

@@ -35,8 +35,15 @@ type Sum struct {
 	Type
 }
 
-// InTeam makes the pass one of a team's.
-func InTeam(team Team) Option { return func(t *Tape) { t.recording.team = &membership{Team: team} } }
+// InTeam makes the pass one of a team's. The option learns from each pass, which makes the next of its kind
+// cheaper. So keep it, and give it to one pass at a time.
+func InTeam(team Team) Option {
+	m := &membership{Team: team, sites: map[uint64]*site{}}
+	return func(t *Tape) {
+		m.reset()
+		t.recording.team = m
+	}
+}
 
 // Team returns the team of a running pass, or nil.
 func (t *Tape) Team() Team {
