@@ -93,10 +93,18 @@ func refusedSteps(a *assert.Assertions, w *distributed.World, _ string) {
 		{"CumSum" + mixes, func(s scene) tensor { return s.fit(s.here(ops.CumSum(s.y, 0))) }},
 		{"IndexSelect" + mixes, func(s scene) tensor { return s.fit(s.here(ops.IndexSelect(s.y, 0, ops.RandPerm(s.t, s.y.Dim(0))))) }},
 		{"Attention" + mixes, func(s scene) tensor { return s.fit(s.here(ops.Attention(s.y, s.y, s.y))) }},
-		{"Square: the loss takes", func(s scene) tensor { return ops.Mean(s.here(ops.Square(ops.Mean(s.y, 0)))) }},
+		{"Square" + mixes, func(s scene) tensor { return ops.Mean(s.here(ops.Square(ops.Mean(s.y, 0)))) }},
+		{"MSE" + mixes, func(s scene) tensor { return s.here(ops.MSE(ops.Mean(s.y, 0), ops.Mean(s.x, 0))) }},
+		{"Max" + mixes, func(s scene) tensor { return s.Sum(s.here(ops.Max(s.y))) }},
+		{"MatMul" + mixes, func(s scene) tensor { return ops.Mean(s.here(ops.MatMul(s.y, ops.Transpose(s.Y, 0, 1)))) }},
+		{"MatMul" + mixes, func(s scene) tensor {
+			rows := 2 * s.y.Dim(0)
+			last := ops.IndexSelect(ops.Reshape(s.y, rows, 2), 0, ops.Arange(graph.Int64, 1, rows, 2))
+			return ops.Mean(s.here(ops.MatMul(last, ops.Transpose(last, 0, 1))))
+		}},
 		{"Mean: the ranks have different numbers of terms", func(s scene) tensor { return s.here(ops.Mean(s.someTerms())) }},
 		{"Div: the loss depends here on a number", func(s scene) tensor { return s.here(ops.Div(s.Sum(ops.Sum(s.y)), ops.Sum(s.Y))) }},
-		{"Div: the loss depends here on a number", func(s scene) tensor { return s.here(ops.Div(s.Sum(ops.Sum(s.y)), s.y.Dim(0))) }},
+		{"Div: .*through World.Sum", func(s scene) tensor { return s.here(ops.Div(s.Sum(ops.Sum(s.y)), s.y.Dim(0))) }},
 		{"MSE: its operands are the same on all ranks", func(s scene) tensor {
 			return ops.Add(s.fit(s.y), s.here(ops.MSE(ops.Mul(s.table, normal(4)), s.table, ops.SumReduction())))
 		}},
@@ -193,6 +201,14 @@ func coincidences(a *assert.Assertions, w *distributed.World, _ string) {
 			return s.fit(s.y)
 		},
 		func(s scene) tensor { return ops.Mean(ops.Mul(ops.Mean(s.y, 0), s.t.Read(s.centre))) },
+		func(s scene) tensor { // a bag of words for each example
+			bags := []tensor{ops.Slice(s.table, 0, 0, 0)}
+			for _, number := range s.Numbers {
+				words := ops.Arange(graph.Int64, number/2, number/2+1+number%5, 1)
+				bags = append(bags, ops.Tanh(ops.MeanKeep(ops.Embedding(words, s.table), 0)))
+			}
+			return s.fit(ops.Mul(s.y, ops.Concat(0, bags...)))
+		},
 		func(s scene) tensor { // a mean for each example, over terms whose number varies
 			sum := ops.Sum(ops.Mul(ops.Mean(s.table), 0))
 			if len(s.Numbers) == 0 {
@@ -234,6 +250,28 @@ func padding(a *assert.Assertions, w *distributed.World, _ string) {
 			}}
 	})
 	assertSameTraining(a, w, alone, shared, 6)
+}
+
+// TestDivisionByOwnCount gives each rank four examples, so that no number differs between them.
+func TestDivisionByOwnCount(t *testing.T) {
+	assert.NoError(t, distributed.Local(logicalCPUs(2), func(w *distributed.World) error {
+		step := func(loss func(y, target tensor) tensor) error {
+			model := sequential(graph.Float64, layers.NewLinear(4, 4))
+			optimizer := optim.NewSGD(layers.Params(model), 0.1)
+			check(w.Distribute(optimizer))
+			x := w.Split(normal(8, 4))
+			_, err := optimizer.Step(func(t *graph.Tape) tensor { return loss(model.Forward(t, x), x) })
+			return err
+		}
+		sum := func(y, target tensor) tensor { return ops.MSE(y, target, ops.SumReduction()) }
+		const refusal = "Div: it divides a sum over all ranks by the count of this rank alone"
+		assert.ErrorContains(t, step(func(y, x tensor) tensor { return ops.Div(ops.Add(sum(y, x), 1), x.Dim(0)) }), refusal)
+		assert.ErrorContains(t, step(func(y, _ tensor) tensor { return ops.Div(w.Sum(ops.Sum(y)), y.Len()) }), refusal)
+		assert.NoError(t, step(func(y, x tensor) tensor { return ops.Div(sum(y, x), w.Sum(graph.Scalar(x.Dim(0)))) }))
+		assert.NoError(t, step(func(y, x tensor) tensor { return ops.Div(ops.MSE(y, x), 4) }))
+		assert.NoError(t, step(func(y, x tensor) tensor { return ops.Mul(sum(y, x), 0.25) }))
+		return nil
+	}))
 }
 
 // TestLayersAreAccepted gives a rank as many examples as the other axes have entries.

@@ -39,7 +39,7 @@ func ownLosses(a *assert.Assertions, w *distributed.World, _ string) {
 	} {
 		alone, shared := pair(w, of(reduce))
 		_, err := shared.step(shared.next())
-		a.ErrorContains(err, "the "+name+" of this rank's examples alone")
+		a.Regexp(name+": (it mixes examples|the loss takes).*World.Sum", err)
 		a.Equal(alone.values(), shared.values())
 	}
 	alone, shared := pair(w, of(func(x T) T {

@@ -1,10 +1,9 @@
 package graph
 
 import (
+	"cmp"
 	"errors"
-	"hash/crc64"
 	"math"
-	"slices"
 )
 
 // An Audit finds out whether the passes of a team, together, take the step that one device would take on the whole
@@ -80,6 +79,7 @@ func (t *Tape) Audit(loss Tensor) *Audit {
 	}
 	a := &Audit{membership: r.team, recording: r, loss: t.indexOf("Audit", loss)}
 	a.follow(r)
+	a.firstCount = cmp.Or(a.firstCount, a.Shard().Count)
 	a.Structure = hashInts(a.structure, []int{a.loss, a.Shard().Count, len(a.demands)})
 	f := a.examine(a.notes)
 	a.Digests, a.Doubt = f.digests(), f.fault != nil || f.unsure
@@ -89,7 +89,7 @@ func (t *Tape) Audit(loss Tensor) *Audit {
 // Settle returns what is wrong with this rank's pass, if anything. All ranks call it together. exchange returns
 // the words that each rank has given it. Settle renews the digests with what it has learnt.
 func (a *Audit) Settle(exchange func(words []uint64) [][]uint64) error {
-	f := a.examine(a.notesIf(a.recording, a.commonConstants(exchange)))
+	f := a.examine(a.notesIf(a.recording, a.compareConstants(exchange)))
 	wrong := f.fault
 	a.Digests = f.digests()
 	for i, claims := range f.claims {
@@ -106,27 +106,6 @@ func (a *Audit) Settle(exchange func(words []uint64) [][]uint64) error {
 		return nil
 	}
 	return newError(wrong.op, nil, wrong.cause, wrong.site)
-}
-
-// commonConstants returns the plain tensors that all ranks have. If that is all of them, and nothing has been
-// drawn by example, then the ranks must have equal examples, and it returns none.
-func (a *Audit) commonConstants(exchange func([]uint64) [][]uint64) (common []int) {
-	constants := slices.DeleteFunc(slices.Clone(a.constants), func(index int) bool { return a.recording.producer(index) != nil })
-	hashes := make([]uint64, len(constants))
-	for i, index := range constants {
-		x := a.recording.values[index].Tensor
-		hashes[i] = hashInts(crc64.Checksum(x.Bytes(), crc64.MakeTable(crc64.ECMA)), x.layout.Shape)
-	}
-	all := exchange(hashes)
-	for i, index := range constants {
-		if !slices.ContainsFunc(all, func(other []uint64) bool { return !slices.Contains(other, hashes[i]) }) {
-			common = append(common, index)
-		}
-	}
-	if len(common) == len(constants) && !slices.ContainsFunc(a.notes, func(n note) bool { return n.holding == rowKey }) {
-		return nil
-	}
-	return common
 }
 
 func (a *Audit) examine(notes []note) *findings {

@@ -22,13 +22,15 @@ type membership struct {
 
 	sites    map[uint64]*site // of notable calls, in any pass, by a hash of what was recorded up to each
 	operands []portion        // scratch space
+
+	firstCount int // of examples, in the first pass that was audited with any
 }
 
 const maxSites = 1 << 12
 
 func (m *membership) reset() {
 	*m = membership{
-		Team: m.Team, sites: m.sites, operands: m.operands,
+		Team: m.Team, sites: m.sites, operands: m.operands, firstCount: m.firstCount,
 		notes: m.notes[:0], constants: m.constants[:0], apart: m.apart[:0], demands: m.demands[:0],
 	}
 }
@@ -76,7 +78,7 @@ func (m *membership) follow(r *recording) {
 	count := m.noteValues(r)
 	for i := len(m.apart); i < len(r.nodes); i++ {
 		n := &r.nodes[i]
-		m.apart, m.structure = append(m.apart, m.mode == perRank), hashInts(m.structure^n.hash, r.operands[n.operands:][:len(n.in)])
+		m.apart, m.structure = append(m.apart, m.mode == perRank), hashInts(m.structure^n.hash, r.operandsOf(n))
 		if m.noteNode(r, m.notes, i, count) {
 			site := m.locate()
 			for j := range n.out {
@@ -98,9 +100,7 @@ func (m *membership) noteValues(r *recording) (count int) {
 		case len(v.layout.Shape) == 0:
 			n.numbers = uint64(v.element(0))
 		default:
-			if n.holding, m.constants = something, append(m.constants, i); v.layout.Shape[0] == count {
-				n.portion = portionOfRows(count, count, 0)
-			}
+			n.portion, m.constants = portionOfPlain(v.layout, count), append(m.constants, i)
 		}
 		m.notes = append(m.notes, n)
 	}
@@ -115,7 +115,7 @@ func (m *membership) noteNode(r *recording, notes []note, number, count int) (no
 	n := &r.nodes[number]
 	all, split := note{culprit: -1}, false
 	m.operands = m.operands[:0]
-	for _, index := range r.operands[n.operands:][:len(n.in)] {
+	for _, index := range r.operandsOf(n) {
 		x := notes[index]
 		if x.flaw != 0 {
 			if x.flaw = inherited; all.culprit < 0 {
@@ -195,11 +195,11 @@ func (m *membership) require(d demand) {
 	}
 }
 
-// notesIf returns the notes as they would be if the constants with these indices were the same on all ranks.
-func (m *membership) notesIf(r *recording, common []int) []note {
+// notesIf returns the notes as they would be if the constants with these indices had these holdings.
+func (m *membership) notesIf(r *recording, holdings map[int]holding) []note {
 	notes := slices.Clone(m.notes)
-	for _, index := range common {
-		notes[index] = note{}
+	for index, h := range holdings {
+		notes[index] = note{portion: portion{holding: h}}
 	}
 	for i := range m.apart {
 		m.noteNode(r, notes, i, m.Shard().Count)
@@ -215,3 +215,5 @@ func (r *recording) producer(index int) *node {
 	}
 	return &r.nodes[after-1]
 }
+
+func (r *recording) operandsOf(n *node) []int { return r.operands[n.operands:][:len(n.in)] }

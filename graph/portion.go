@@ -22,7 +22,7 @@ const (
 	everything holding = iota // it is the same on all ranks
 	something                 // of this rank's, in no known order
 	byExample
-	reduced // over this rank's examples alone
+	reduced // a sum or mean over this rank's examples alone
 	rowKey  // a random key for a draw that has examples along its first axis
 )
 
@@ -108,6 +108,8 @@ func (p *passage) throughPrimitive() portion {
 			y = y.meet(x.unordered())
 		}
 		return y
+	case p.bends():
+		return p.broadcast(p.in).with(mixesExamples)
 	case op == backends.Random:
 		return p.draw()
 	case op.IsElementwise():
@@ -116,10 +118,12 @@ func (p *passage) throughPrimitive() portion {
 		return p.concat()
 	case backends.ReduceSum <= op && op <= backends.Contract:
 		y := p.broadcast(p.in)
-		if slices.ContainsFunc(s.attr, y.along) {
-			return portion{holding: reduced, history: y.history, flaw: y.flaw}
+		if !slices.ContainsFunc(s.attr, y.along) {
+			return y
+		} else if op != backends.ReduceSum && op != backends.Contract {
+			return y.with(mixesExamples)
 		}
-		return y
+		return portion{holding: reduced, history: y.history, flaw: y.flaw}
 	case backends.Gather <= op && op <= backends.ScatterAdd:
 		return p.index()
 	case p.in[0].holding == byExample:
@@ -130,21 +134,40 @@ func (p *passage) throughPrimitive() portion {
 	return p.in[0]
 }
 
-func (p *passage) draw() portion {
-	key, shape := p.in[0], p.signature.out[0].Shape
-	if key.holding == rowKey && len(shape) > 0 {
-		return portionOfRows(shape[0], p.count, drawn)
+// bends reports whether the op is not linear in a sum over this rank's examples. No sum over ranks can mend that.
+func (p *passage) bends() bool {
+	isSum := func(x portion) bool { return x.holding == reduced }
+	switch op := p.signature.op.def.Primitive; op {
+	case backends.Cast, backends.Neg, backends.Add, backends.Sub, backends.Where:
+		return false
+	case backends.Mul, backends.Contract:
+		return isSum(p.in[0]) && isSum(p.in[1])
+	case backends.Div:
+		return isSum(p.in[1])
+	default:
+		return (op.IsElementwise() || backends.ReduceProd <= op && op <= backends.ReduceMin) && slices.ContainsFunc(p.in, isSum)
 	}
-	return key.unordered()
 }
 
-// portionOfRows is for a tensor whose first axis has equally many rows for each example. With fewer than
-// two examples, there is no telling that axis from others of its size.
-func portionOfRows(rows, count int, h history) portion {
-	if count < 2 || rows == 0 || rows%count != 0 {
-		return portion{holding: something, history: h}
+func (p *passage) draw() portion {
+	key, shape := p.in[0], p.signature.out[0].Shape
+	if key.holding != rowKey || len(shape) == 0 || p.count < 2 || shape[0] == 0 || shape[0]%p.count != 0 {
+		return key.unordered()
 	}
-	return portion{holding: byExample, history: h, run: rows / count}
+	return portion{holding: byExample, history: drawn, run: shape[0] / p.count}
+}
+
+// portionOfPlain is for a tensor that comes from outside the pass. A transposed batch has its examples along the axis
+// that is first in memory. With fewer than two examples, there is no telling their axis from others of its size.
+func portionOfPlain(l *layout, count int) portion {
+	axis := slices.Index(l.strides, slices.Max(l.strides))
+	if l.Shape[axis] != count {
+		axis = 0
+	}
+	if count < 2 || l.Shape[axis] != count {
+		return portion{holding: something}
+	}
+	return portion{holding: byExample, axis: uint8(axis), run: 1}
 }
 
 func (p *passage) broadcast(in []portion) (y portion) {
@@ -171,7 +194,8 @@ func (p *passage) concat() portion {
 	return y
 }
 
-// index is for a gather or a scatter. Indices that pick among the examples may keep each to itself, unless they are random.
+// index is for a gather or a scatter. Indices that pick among the examples are taken to keep each to itself, unless they
+// are random.
 func (p *passage) index() portion {
 	axis, x, index := p.signature.attr[0], p.in[0], p.in[1]
 	if p.signature.op.def.Primitive != backends.Gather {
@@ -185,6 +209,9 @@ func (p *passage) index() portion {
 	}
 	if index.history&drawn != 0 && index.holding != something {
 		x = x.with(mixesExamples)
+	} else if x.run > 1 && p.signature.out[0].Shape[axis] == p.count { // one row of each, such as its last token
+		x.run = 1
+		return x.meet(index.unordered())
 	}
 	return x.unordered().meet(index.unordered())
 }
