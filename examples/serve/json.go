@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -67,6 +68,9 @@ func tensorOf[T bool | int64 | float64](a array, d graph.DType) (x graph.Tensor,
 	var elements []T
 	if err := json.Unmarshal(a.Data, &elements); err != nil {
 		return x, fmt.Errorf("the data must be a flat list of %v: %w", d, err)
+	}
+	if bytes.Contains(a.Data, []byte("null")) { // which Unmarshal takes for zero
+		return x, errors.New("an element is null, as JavaScript writes NaN and Inf")
 	}
 	var fits bool
 	err = graph.Try(func() {

@@ -106,14 +106,15 @@ func TestEachKindOfElementComesBack(t *testing.T) {
 func TestBadRequestsAreToldWhy(t *testing.T) {
 	h := newHandler(echo(graph.Int8, func() {}), ample)
 	for body, want := range map[string]string{
-		`{"x": `:                               "unexpected end",
-		`{"y": {"shape": [1], "data": [1]}}`:   "the inputs must be",
-		`{"x": {}, "y": {}}`:                   "the inputs must be",
-		`{"x": {"shape": [1]}}`:                "flat list of int8",
-		`{"x": {"shape": [1], "data": [[1]]}}`: "flat list of int8",
-		`{"x": {"shape": [1], "data": [1.5]}}`: "flat list of int8",
-		`{"x": {"shape": [1], "data": [128]}}`: "out of range for int8",
-		`{"x": {"shape": [3], "data": [1]}}`:   "Reshape",
+		`{"x": `:                                                              "unexpected end",
+		`{"y": {"shape": [1], "data": [1]}}`:                                  "the inputs must be",
+		`{"x": {}, "y": {}}`:                                                  "the inputs must be",
+		`{"x": {"shape": [1]}}`:                                               "flat list of int8",
+		`{"x": {"shape": [1], "data": [[1]]}}`:                                "flat list of int8",
+		`{"x": {"shape": [1], "data": [1.5]}}`:                                "flat list of int8",
+		`{"x": {"shape": [], "data": [null]}}`:                                "is null",
+		`{"x": {"shape": [1], "data": [128]}}`:                                "out of range for int8",
+		`{"x": {"shape": [3], "data": [1]}}`:                                  "Reshape",
 		`{"x": {"shape": [2000000000, 2000000000, 2000000000], "data": [1]}}`: "Reshape",
 		`{"x": {"shape": [0, 2000000000], "data": []}}`:                       "must be positive",
 	} {
