@@ -68,6 +68,13 @@ func TestANewRunKeepsEarlierCheckpoints(t *testing.T) {
 	assert.NotEqual(t, saved[0], saved[1])
 }
 
+func TestAProfileThatFailsLosesNoTraining(t *testing.T) {
+	s := Session{Out: t.TempDir(), Profile: true}
+	require.NoError(t, os.WriteFile(s.profileFolder(), nil, 0o666))
+	assert.ErrorContains(t, s.Train(t.Context(), training(1, 1, func(int) {})), "mkdir")
+	assert.FileExists(t, s.Path(checkpointName))
+}
+
 func TestResumingRefusesAnotherRate(t *testing.T) {
 	s := Session{Out: t.TempDir(), rateGiven: true}
 	require.NoError(t, s.Train(t.Context(), training(1, 1, func(int) {})))
