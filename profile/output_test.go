@@ -176,9 +176,13 @@ func TestChromiumDrawsTheReport(t *testing.T) {
 	p, dir := sample(t), t.TempDir()
 	report, picture := filepath.Join(dir, "report.html"), filepath.Join(dir, "report.png")
 	require.NoError(t, os.WriteFile(report, written(t, p.WriteHTML), 0o666))
-	page := execute(t, nil, "chromium", "--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking",
-		"--disable-component-update", "--host-resolver-rules=MAP * ~NOTFOUND", "--user-data-dir="+filepath.Join(dir, "browser"),
-		"--window-size=1300,1100", "--screenshot="+picture, "--dump-dom", "file://"+report)
+	args := []string{"--headless", "--disable-gpu", "--disable-background-networking",
+		"--disable-component-update", "--host-resolver-rules=MAP * ~NOTFOUND", "--user-data-dir=" + filepath.Join(dir, "browser"),
+		"--window-size=1300,1100", "--screenshot=" + picture, "--dump-dom", "file://" + report}
+	if os.Geteuid() == 0 {
+		args = append(args, "--no-sandbox") // as root it does not start with one
+	}
+	page := execute(t, nil, "chromium", args...)
 
 	kernels := p.Plans[0].Kernels
 	computing := slices.DeleteFunc(slices.Clone(kernels), func(k *profile.Kernel) bool { return k.FLOPs == 0 || k.Time == 0 })

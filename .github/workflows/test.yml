@@ -30,4 +30,5 @@ jobs:
       - uses: actions/setup-go@v5
         with:
           go-version: ${{ matrix.go }}
-      - run: go test -timeout 30m ./...
+      # Ubuntu's runners have a Chromium, but deny it the namespaces for its sandbox.
+      - run: go test -timeout 30m -skip TestChromium ./...

@@ -16,6 +16,7 @@ import (
 //
 // The mapping lasts as long as the process. Until then the file may be removed or renamed over, but not
 // written to: that would change the tensors, and shortening it would crash the process.
+// Windows refuses all of these with an error.
 func MapFile(path string) (File, error) {
 	return untrusted.ReadFile(untrusted.Disk{}, path, func(r io.ReaderAt, size int64) (File, error) {
 		if !untrusted.IsNative(binary.LittleEndian) {
