@@ -20,7 +20,7 @@ type Accelerator interface {
 	CompileResident(p *Program) (ResidentPlan, error)
 }
 
-// ErrOutOfMemory says that a device has no room for a buffer.
+// ErrOutOfMemory says that a device, or the host, has no room for a buffer.
 var ErrOutOfMemory = errors.New("out of memory")
 
 // A Buffer is memory on an [Accelerator]. Offsets are in bytes, and data is never empty.

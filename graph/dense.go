@@ -44,8 +44,8 @@ func WrapDense(d *tensor.Dense) Tensor {
 // Dense returns a row-major Gorgonia tensor with a copy of x. Gorgonia has no 16-bit floats.
 func (x Tensor) Dense() *tensor.Dense {
 	packed := x.rowMajor("Dense")
-	memory := align.Bytes(packed.layout.Bytes())
-	copy(memory, packed.bytes())
+	memory := memoryFor(packed.layout, packed.layout.DType)
+	align.Copy(memory, packed.bytes())
 	return denseOver("Dense", packed, memory)
 }
 

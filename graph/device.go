@@ -9,6 +9,7 @@ import (
 	_ "github.com/tapir/tapir/backends/cpu"       // the default device
 	_ "github.com/tapir/tapir/backends/reference" // and its oracle
 	"github.com/tapir/tapir/graph/internal/resident"
+	"github.com/tapir/tapir/internal/align"
 )
 
 // A place is a device, with what this package keeps for it.
@@ -125,7 +126,7 @@ func (x Tensor) to(p *place) Tensor {
 	case x.data != nil && p != nil && !x.data.suits(p.pool, x.layout.Bytes()):
 		x = x.rowMajor("To")
 		moved := allocate(x.layout.on(p))
-		copy(moved.bytes(), x.bytes())
+		align.Copy(moved.bytes(), x.bytes())
 		return moved
 	}
 	x.layout = x.layout.on(p)

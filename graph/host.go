@@ -1,7 +1,6 @@
 package graph
 
 import (
-	"fmt"
 	"slices"
 	"unsafe"
 
@@ -48,9 +47,9 @@ func Values[T Element](x Tensor) []T {
 	if x.DType() != meant {
 		Fail("Values", []Tensor{x}, "the elements are %v, not %v", x.DType(), meant)
 	}
-	values := make([]T, x.Len())
-	convert(bytesOf(values), stored, x.rowMajor("Values").bytes()[:x.layout.Bytes()], meant)
-	return values
+	from, to := x.rowMajor("Values").bytes()[:x.layout.Bytes()], memoryFor(x.layout, stored)
+	convert(to, stored, from, meant)
+	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(to))), x.Len())
 }
 
 // rowMajor returns a plain tensor equal to x whose elements lie end to end in storage.
@@ -90,20 +89,12 @@ func layoutOfData(op string, d DType, count int, shape []int) *layout {
 
 // allocate returns a tensor whose elements the caller must fill before anyone else sees it.
 func allocate(l *layout) Tensor {
-	size := l.len * l.DType.Size()
-	if err := align.Check(size); err != nil {
-		panic(tooLarge(l.Type, err))
-	}
-	return Tensor{layout: l, data: &storage{bytes: align.Bytes(size)}}
-}
-
-func tooLarge(t Type, cause error) *Error {
-	return newError(calledOp, nil, fmt.Errorf("%v is too large: %w", t, cause), nil)
+	return Tensor{layout: l, data: &storage{bytes: memoryFor(l, l.DType)}}
 }
 
 func convert(dst []byte, to DType, src []byte, from DType) {
 	if to == from {
-		copy(dst, src)
+		align.Copy(dst, src)
 		return
 	}
 	for i := range len(src) / from.Size() {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tapir/tapir/backends"
 	"github.com/tapir/tapir/graph/internal/partition"
+	"github.com/tapir/tapir/internal/align"
 )
 
 // A lowering turns a trace into a program of primitives, by inlining expansions.
@@ -151,7 +152,7 @@ func (s *signature) call(in, out [][]byte) (err error) {
 	operands := make([]Tensor, len(in))
 	for i, data := range in {
 		operands[i] = allocate(s.in[i].dense.on(nil))
-		copy(operands[i].bytes(), data)
+		align.Copy(operands[i].bytes(), data)
 	}
 	results, err := s.op.def.Func(s.attr, operands)
 	if err != nil {
@@ -165,7 +166,7 @@ func (s *signature) call(in, out [][]byte) (err error) {
 		return fmt.Errorf("its Shape gives %v, and its Func %v", typesOf(s.out), typesOf(got))
 	}
 	for i, y := range results {
-		copy(out[i], y.rowMajor(s.op.def.Name).bytes())
+		align.Copy(out[i], y.rowMajor(s.op.def.Name).bytes())
 	}
 	return nil
 }

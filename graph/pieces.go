@@ -40,6 +40,8 @@ type piecewiseRun struct {
 	binding
 }
 
+const maxHeadroom = 64 << 20
+
 var piecewiseRuns pool.Pool[piecewiseRun]
 
 // run is like plan.run.
@@ -47,7 +49,11 @@ func (p *piecewise) run(whole *binding) (step int, err error) {
 	r := piecewiseRuns.Get()
 	defer piecewiseRuns.Put(r)
 	if len(r.arena) < p.arenaBytes {
-		r.arena = align.Bytes(p.arenaBytes + p.arenaBytes/2) // the next tape may well be longer
+		r.arena = nil // which makes room
+		// The next tape may well be longer.
+		if r.arena, err = align.Allocate(p.arenaBytes + min(p.arenaBytes/2, maxHeadroom)); err != nil {
+			panic(newError("Run", nil, err, nil))
+		}
 	}
 	memory := func(b berth) []byte {
 		switch b.kind {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/tapir/tapir/backends"
 	"github.com/tapir/tapir/graph/internal/resident"
-	"github.com/tapir/tapir/internal/align"
 	"github.com/tapir/tapir/internal/derived"
 )
 
@@ -68,11 +67,8 @@ func compile(t *trace, device backends.Device) (p *plan, err error) {
 }
 
 func compileOnHost(device backends.Device, program *backends.Program) (backends.Plan, error) {
-	for _, output := range program.Outputs { // first, since planning takes longer for larger results
-		result := program.Nodes[output].Type
-		if err := align.Check(result.Bytes()); err != nil {
-			return nil, tooLarge(result, err)
-		}
+	if err := checkRoom(program); err != nil {
+		return nil, err
 	}
 	return device.Compile(program)
 }

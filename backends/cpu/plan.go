@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"fmt"
 	"slices"
 	"sync"
 
@@ -60,7 +61,7 @@ type scratch struct {
 const maxSmallArena = 1 << 20
 
 // acquire returns a run with room for the plan, and the pool to put it back in.
-func (p *plan) acquire() (*run, *pool.Pool[run]) {
+func (p *plan) acquire() (_ *run, _ *pool.Pool[run], err error) {
 	runs := &p.owner.smallRuns
 	if p.arenaBytes > maxSmallArena {
 		runs = &p.owner.largeRuns
@@ -70,9 +71,12 @@ func (p *plan) acquire() (*run, *pool.Pool[run]) {
 		r.owner = p.owner
 	}
 	if len(r.arena) < p.arenaBytes {
-		r.arena = align.Resident(p.arenaBytes)
+		r.arena = nil // which makes room
+		if r.arena, err = align.Resident(p.arenaBytes); err != nil {
+			return nil, nil, err
+		}
 	}
-	return r, runs
+	return r, runs, nil
 }
 
 // reserve has another core get a large arena ready for the first run, and returns what waits for that.
@@ -80,8 +84,9 @@ func (p *plan) reserve() (wait func()) {
 	var ready sync.WaitGroup
 	if p.arenaBytes > maxSmallArena {
 		ready.Go(func() {
-			r, runs := p.acquire()
-			runs.Put(r)
+			if r, runs, err := p.acquire(); err == nil { // or else that run will report it
+				runs.Put(r)
+			}
 		})
 	}
 	return ready.Wait
@@ -91,24 +96,30 @@ func (p *plan) Run(inputs, outputs [][]byte) error { return p.RunDeriving(inputs
 
 // RunDeriving implements [derived.Plan].
 func (p *plan) RunDeriving(inputs, outputs [][]byte, stores []*derived.Store) error {
-	r, runs := p.acquire()
+	r, runs, err := p.acquire()
+	if err != nil {
+		return err
+	}
 	r.memory = slices.Grow(r.memory[:0], firstDerivedSlot+p.derivations)[:firstDerivedSlot+p.derivations]
 	r.memory = append(append(r.memory, outputs...), inputs...)
 	r.memory[arenaSlot], r.stores = r.arena, stores
-	fault := p.execute(r)
+	err = p.execute(r)
 	clear(r.memory)
 	r.stores = nil
 	runs.Put(r)
-	if fault != nil {
-		return fault
-	}
-	return nil
+	return err
 }
 
-func (p *plan) execute(r *run) *backends.Fault {
+func (p *plan) execute(r *run) error {
 	flags := kernel.Elements[uint32](r.arena[p.flags:][:4*len(p.requires)])
 	clear(flags)
-	for _, s := range p.steps {
+	for i, s := range p.steps[:p.derivations] { // their results are kept, so none may stop halfway
+		_ = s.run(r)
+		if r.memory[firstDerivedSlot+i] == nil {
+			return fmt.Errorf("%w: there is no room for a packed copy of a weight", backends.ErrOutOfMemory)
+		}
+	}
+	for _, s := range p.steps[p.derivations:] {
 		if fault := s.run(r); fault != nil {
 			r.abandonSums()
 			return fault

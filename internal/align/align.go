@@ -1,8 +1,8 @@
-// Package align allocates the memory of tensors, which starts on a cache line.
+// Package align allocates the memory of tensors, which starts on a cache line, and refuses what
+// the machine has no room for.
 package align
 
 import (
-	"fmt"
 	"strings"
 	"unsafe"
 )
@@ -23,9 +23,11 @@ func Bytes(n int) []byte {
 	return aligned(block, Line)[:n]
 }
 
-// Resident is like Bytes, for memory that will be used again and again. It touches every page, so that the
+// Resident is like [Allocate], for memory that will be used again and again. It touches every page, so that the
 // system provides them now, and then lets the system join them into huge ones in its own time.
-func Resident(n int) []byte {
+func Resident(n int) ([]byte, error) { return admit(n, touched) }
+
+func touched(n int) []byte {
 	block := uncleared(n + Line)
 	for i := 0; i < n; i += smallPage {
 		block[i] = 0
@@ -40,6 +42,21 @@ const smallPage = 4 << 10
 // virtual machines.
 const minHuge = 16 << 20
 
+// Copy is like copy. Go cannot preempt that, so one long call would hold up the collector, and with it every goroutine.
+func Copy(dst, src []byte) {
+	const most = 256 << 10
+	for len(dst) > most && len(src) > most {
+		copyPart(dst[:most], src)
+		dst, src = dst[most:], src[most:]
+	}
+	copy(dst, src)
+}
+
+// copyPart starts, as a function that is not inlined does, by looking whether it should yield.
+//
+//go:noinline
+func copyPart(dst, src []byte) { copy(dst, src) }
+
 // aligned returns block from its first multiple of size on.
 func aligned(block []byte, size uintptr) []byte {
 	return block[min(int(-uintptr(unsafe.Pointer(&block[0]))%size), len(block)):]
@@ -53,14 +70,4 @@ func uncleared(n int) []byte {
 	b.Grow(n)
 	b.WriteByte(0)
 	return unsafe.Slice(unsafe.StringData(b.String()), n)
-}
-
-// Check returns an error if n bytes are more than the machine has. Asking the runtime for them
-// would end the process.
-func Check(n int) error {
-	const plenty = 1 << 28
-	if n > plenty && uint64(n) > machineBytes() {
-		return fmt.Errorf("it needs %.1f GB of memory, and the machine has %.1f GB", float64(n)/1e9, float64(machineBytes())/1e9)
-	}
-	return nil
 }

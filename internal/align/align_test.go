@@ -1,6 +1,7 @@
 package align_test
 
 import (
+	"bytes"
 	"fmt"
 	"math"
 	"reflect"
@@ -8,8 +9,11 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
+	"github.com/tapir/tapir/backends"
 	"github.com/tapir/tapir/internal/align"
+	"github.com/tapir/tapir/internal/pool"
 )
 
 func ExampleUp() {
@@ -42,4 +46,31 @@ func TestCheck(t *testing.T) {
 	if runtime.GOOS == "linux" && math.MaxInt > math.MaxInt32 {
 		assert.ErrorContains(t, align.Check(math.MaxInt/2), "the machine has")
 	}
+}
+
+func TestCopy(t *testing.T) {
+	src := make([]byte, 1<<20+3)
+	for i := range src {
+		src[i] = byte(i%251 + 1)
+	}
+	for _, n := range []int{0, 1, 256 << 10, 256<<10 + 1, len(src), len(src) + 1<<20} {
+		got, want := make([]byte, n), make([]byte, n)
+		align.Copy(got, src)
+		copy(want, src)
+		assert.True(t, bytes.Equal(want, got), n)
+	}
+}
+
+func TestIdleMemoryMakesRoom(t *testing.T) {
+	defer align.LeaveRoom(48 << 20)()
+	var arenas pool.Pool[[]byte]
+	arena, err := align.Allocate(32 << 20)
+	require.NoError(t, err)
+	_, err = align.Allocate(32 << 20)
+	assert.ErrorIs(t, err, backends.ErrOutOfMemory)
+	idle := arenas.Get()
+	*idle = arena
+	arenas.Put(idle)
+	_, err = align.Allocate(32 << 20)
+	assert.NoError(t, err)
 }

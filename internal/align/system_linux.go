@@ -1,11 +1,6 @@
 package align
 
-import (
-	"math"
-	"sync"
-
-	"golang.org/x/sys/unix"
-)
+import "golang.org/x/sys/unix"
 
 // preferHugePages asks for the huge pages that fit in a block. They take fewer misses to walk.
 func preferHugePages(block []byte) {
@@ -14,12 +9,3 @@ func preferHugePages(block []byte) {
 		_ = unix.Madvise(block[:len(block)/hugePage*hugePage], unix.MADV_HUGEPAGE) // all is well without it
 	}
 }
-
-// machineBytes returns the size of memory and swap space together.
-var machineBytes = sync.OnceValue(func() uint64 {
-	var info unix.Sysinfo_t
-	if unix.Sysinfo(&info) != nil {
-		return math.MaxUint64
-	}
-	return (uint64(info.Totalram) + uint64(info.Totalswap)) * uint64(info.Unit)
-})

@@ -2,8 +2,4 @@
 
 package align
 
-import "math"
-
 func preferHugePages([]byte) {}
-
-func machineBytes() uint64 { return math.MaxUint64 }

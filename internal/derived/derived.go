@@ -50,6 +50,7 @@ const maxEntries = 16
 
 // Get returns the result of a recipe on the values of some stores. If there is none yet, it has
 // fill make one of this size. The caller must not change it, or use it after one of them is renewed.
+// It is nil if the machine has no room for it.
 func Get(recipe Recipe, sources []*Store, size int, fill func(data []byte)) []byte {
 	s, others := sources[0], sources[1:]
 	if data := s.find(recipe, others); data != nil {
@@ -64,8 +65,8 @@ func Get(recipe Recipe, sources []*Store, size int, fill func(data []byte)) []by
 	if i := slices.IndexFunc(s.unused, func(data []byte) bool { return len(data) == size }); i >= 0 {
 		e.data = s.unused[i]
 		s.unused = slices.Delete(s.unused, i, i+1)
-	} else {
-		e.data = align.Bytes(size)
+	} else if e.data, _ = align.Allocate(size); e.data == nil {
+		return nil
 	}
 	for _, other := range others {
 		e.others = append(e.others, other.identity())

@@ -39,8 +39,25 @@ func (p *Pool[T]) Put(v *T) {
 	p.free = append(p.free, v)
 	if !p.sweeping {
 		p.sweeping = true
+		stocked.Store(p, nil)
 		time.AfterFunc(idleLimit, p.sweep)
 	}
+}
+
+// stocked has the pools that are sweeping, which are all that can hold anything.
+var stocked sync.Map
+
+// Drain drops the unused values of all pools.
+func Drain() {
+	for p := range stocked.Range {
+		p.(interface{ drain() }).drain()
+	}
+}
+
+func (p *Pool[T]) drain() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.free, p.unused = nil, 0
 }
 
 func (p *Pool[T]) sweep() {
@@ -50,5 +67,7 @@ func (p *Pool[T]) sweep() {
 	p.unused = len(p.free)
 	if p.sweeping = p.unused > 0; p.sweeping {
 		time.AfterFunc(idleLimit, p.sweep)
+	} else {
+		stocked.Delete(p)
 	}
 }

@@ -79,12 +79,12 @@ func (c *Copies) onHost() ([]byte, error) {
 	if c.host != nil || c.home == nil {
 		return c.host, nil
 	}
-	b, err := c.use(c.home), align.Check(c.size)
-	defer b.Done()
+	data, err := align.Allocate(c.size)
 	if err != nil {
 		return nil, err
 	}
-	data := align.Bytes(c.size)
+	b := c.use(c.home)
+	defer b.Done()
 	if c.size > 0 {
 		if err := b.Download(0, data); err != nil {
 			return nil, fmt.Errorf("copying from %s: %w", c.home.device.Name(), err)

@@ -87,7 +87,7 @@ func calculator[T, Wide number](isa vec.ISA, s *fuse.Step) (Kernel, error) {
 	case backends.ScatterAdd:
 		return scatterAdd[T](isa, s)
 	case backends.ArgSort:
-		return argSort[T](s), nil
+		return argSort[T](s)
 	}
 	return scan[T, Wide](isa, s)
 }

@@ -4,9 +4,11 @@ import (
 	"math"
 	"math/bits"
 	"slices"
+	"unsafe"
 
 	"github.com/tapir/tapir/backends/cpu/internal/kernel"
 	"github.com/tapir/tapir/backends/internal/fuse"
+	"github.com/tapir/tapir/internal/align"
 )
 
 // A record is an element's place in its line, under a key that orders as the element does.
@@ -21,7 +23,7 @@ const maxKeptRecords = 1 << 18
 // fewRecords is the most that are sorted by insertion.
 const fewRecords = 24
 
-func argSort[T number](s *fuse.Step) Kernel {
+func argSort[T number](s *fuse.Step) (Kernel, error) {
 	const x, result = 0, 1
 	all, _ := sheetsOf(s, s.In[x].Shape, -1)
 	isFloat := s.In[x].DType.IsFloat()
@@ -33,6 +35,9 @@ func argSort[T number](s *fuse.Step) Kernel {
 	// and most elements are then refused by one comparison.
 	wanted := s.Node.Shape[s.Node.Attr[0]]
 	room := min(all.along.len, max(2*wanted, wanted+fewRecords/2))
+	if err := align.Check(2 * min(room, math.MaxInt>>5) * int(unsafe.Sizeof(record{}))); err != nil {
+		return Kernel{}, err
+	}
 	return all.kernel(math.MaxInt, 1, func(s sheet, args *Args, scratch *Scratch) {
 		from, to := kernel.Elements[T](args.Memory[x]), kernel.Elements[int64](args.Memory[result])
 		space := slices.Grow(scratch.records[:0], 2*room)[:2*room]
@@ -64,7 +69,7 @@ func argSort[T number](s *fuse.Step) Kernel {
 		for i, r := range records[:wanted] {
 			to[s.start[result]+i*s.along.strides[result]] = r.index
 		}
-	})
+	}), nil
 }
 
 // countRefused returns how many of the first elements surely sort after bar.
