@@ -5,6 +5,7 @@ import (
 
 	"github.com/tapir/tapir/backends"
 	"github.com/tapir/tapir/internal/derived"
+	"github.com/tapir/tapir/internal/interrupt"
 )
 
 // A binding is the data for one run of a plan. A spread takes operands and results, and any other
@@ -15,6 +16,7 @@ type binding struct {
 	results         []Tensor         // the tensors that the outputs belong to
 	stores          []*derived.Store // for each input, if the plan derives anything from them
 	scalars         []byte           // holds the inputs that have no storage
+	stop            interrupt.Signal
 }
 
 type operand struct {
@@ -52,7 +54,7 @@ func (b *binding) reset() {
 	clear(b.results)
 	b.inputs, b.outputs, b.results, b.scalars = b.inputs[:0], b.outputs[:0], b.results[:0], b.scalars[:0]
 	clear(b.stores)
-	b.stores = b.stores[:0]
+	b.stores, b.stop = b.stores[:0], nil
 	if len(b.operands) > 0 {
 		clear(b.operands)
 		b.operands = b.operands[:0]

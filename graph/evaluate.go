@@ -45,6 +45,9 @@ func (r *recording) demand(index int) {
 // evaluate runs the nodes not yet evaluated, and makes the demanded values known. The last
 // evaluation of a pass also computes its assignments, and commits them.
 func (r *recording) evaluate(last bool) error {
+	if err := r.cancelled(); err != nil {
+		return err
+	}
 	wanted := len(r.demands)
 	if last {
 		for _, u := range r.uses {
@@ -77,11 +80,15 @@ func (r *recording) evaluate(last bool) error {
 			return err
 		}
 	}
+	b.stop = r.stop
 	if step, err := r.run(p); err != nil {
 		return r.failureAt(r.nodes[r.done+step], err)
 	}
 	if p.spread != nil && last {
 		fetchScalars(b.results[:wanted])
+	}
+	if err := r.cancelled(); err != nil {
+		return err
 	}
 	if r.team != nil {
 		if err := r.team.End(); err != nil {

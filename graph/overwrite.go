@@ -42,6 +42,7 @@ func (c *clock) overwrite(r *recording, p *plan) {
 			// As shared memory, it will not become the spare of the version that it now holds.
 			r.binding.results[output], latest.shared, c.overwriting = latest.value, true, true
 			u.variable.retireStore(latest) // if the pass fails, this version stays, with other elements
+			r.stop = nil                   // stopping halfway would leave neither value
 		}
 		output++
 	}

@@ -3,6 +3,7 @@ package graph
 import (
 	"github.com/tapir/tapir/internal/align"
 	"github.com/tapir/tapir/internal/derived"
+	"github.com/tapir/tapir/internal/interrupt"
 	"github.com/tapir/tapir/internal/pool"
 )
 
@@ -68,6 +69,9 @@ func (p *piecewise) run(whole *binding) (step int, err error) {
 	for i := range p.pieces {
 		piece := &p.pieces[i]
 		r.reset()
+		if r.stop = whole.stop; r.stop.Due() {
+			return 0, interrupt.Err
+		}
 		for _, b := range piece.inputs {
 			var store *derived.Store
 			if b.kind == inInput {

@@ -9,6 +9,7 @@ import (
 	"github.com/tapir/tapir/backends"
 	"github.com/tapir/tapir/graph/internal/resident"
 	"github.com/tapir/tapir/internal/derived"
+	"github.com/tapir/tapir/internal/interrupt"
 )
 
 // A plan is a compiled trace. It is one plan of a device that uses host memory, a spread, or piecewise.
@@ -117,8 +118,8 @@ func (p *plan) run(b *binding) (step int, err error) {
 	for _, x := range p.constants {
 		b.addInput(x)
 	}
-	if p.derives {
-		err = runDeriving(p.Plan, b.inputs, b.outputs, b.stores)
+	if p.derives || b.stop != nil {
+		err = runOnHost(p.Plan, b.stop, b.inputs, b.outputs, b.stores)
 	} else {
 		err = p.Run(b.inputs, b.outputs)
 	}
@@ -128,10 +129,10 @@ func (p *plan) run(b *binding) (step int, err error) {
 	return p.explain(err)
 }
 
-// runDeriving runs a plan, with the stores of its inputs if it has a use for them.
-func runDeriving(p backends.Plan, inputs, outputs [][]byte, stores []*derived.Store) error {
+// runOnHost runs a plan, with a stop and the stores of its inputs if it has a use for them.
+func runOnHost(p backends.Plan, stop interrupt.Signal, inputs, outputs [][]byte, stores []*derived.Store) error {
 	if deriving, ok := p.(derived.Plan); ok {
-		return deriving.RunDeriving(inputs, outputs, stores)
+		return deriving.RunDeriving(stop, inputs, outputs, stores)
 	}
 	return p.Run(inputs, outputs)
 }

@@ -1,11 +1,13 @@
 package graph
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"sync"
 
 	"github.com/tapir/tapir/backends"
+	"github.com/tapir/tapir/internal/interrupt"
 	"github.com/tapir/tapir/internal/pool"
 )
 
@@ -30,6 +32,8 @@ type recording struct {
 	keys     []int  // the random keys taken in drafts
 	attached []any
 
+	context             context.Context
+	stop                interrupt.Signal // its Done channel
 	device              backends.Device
 	draws               draws
 	team                *membership
@@ -163,5 +167,6 @@ func (r *recording) reset() {
 	r.values, r.nodes, r.operands, r.sites = r.values[:0], r.nodes[:0], r.operands[:0], r.sites[:0]
 	r.keep, r.uses, r.keys, r.attached = r.keep[:0], r.uses[:0], r.keys[:0], nil
 	r.inPlace, r.dry, r.mixed, r.team = false, false, false, nil
+	r.context, r.stop = nil, nil
 	r.abstract, r.failure, r.device, r.draws, r.segment, r.done = false, nil, nil, draws{}, 0, 0
 }

@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/tapir/tapir/backends"
@@ -52,12 +53,18 @@ func attempt(f func(t *Tape) Tensor, options []Option, c *claim) (result Tensor,
 	if session := watch.Current(); session != nil {
 		r.follow(session, f)
 	}
-	state.begin(r)
+	if err := state.begin(r); err != nil {
+		t.close()
+		return Tensor{}, err
+	}
 	committed := false
 	defer func() {
 		if !committed {
 			state.abort(r)
 			r.draws.undo()
+			if err != nil { // code that met the cancellation may have taken it for something else
+				err = cmp.Or(r.cancelled(), err)
+			}
 			if c != nil {
 				c.want(r)
 			}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tapir/tapir/backends"
 	"github.com/tapir/tapir/graph/internal/resident"
+	"github.com/tapir/tapir/internal/interrupt"
 )
 
 // A spreadRun is one run of a spread.
@@ -76,7 +77,7 @@ func (r *spreadRun) start(s *spread, b *binding) {
 	}
 	for i := range r.stages {
 		st := &r.stages[i]
-		st.finished, st.err, st.panicked = false, nil, nil
+		st.finished, st.err, st.panicked, st.stop = false, nil, nil, b.stop
 		st.done.Add(1)
 	}
 }
@@ -174,6 +175,9 @@ func (r *spreadRun) failure() (failed *stage, err error) {
 
 func (r *stageRun) run(st *stage, slots []operand) (err error) {
 	defer r.reset()
+	if r.stop.Due() {
+		return interrupt.Err
+	}
 	if st.pool != nil {
 		return r.runResident(st, slots)
 	}
@@ -189,7 +193,7 @@ func (r *stageRun) run(st *stage, slots []operand) (err error) {
 	for _, slot := range st.Writes {
 		r.addOutput(slots[slot].Tensor)
 	}
-	return runDeriving(st.onHost, r.inputs, r.outputs, r.stores)
+	return runOnHost(st.onHost, r.stop, r.inputs, r.outputs, r.stores)
 }
 
 func (r *stageRun) runResident(st *stage, slots []operand) error {

@@ -23,13 +23,18 @@ var state = func() *clock {
 	return c
 }()
 
-// begin starts a pass at the present moment. It must end with commit or abort.
-func (c *clock) begin(r *recording) {
+// begin starts a pass at the present moment. Unless that fails, it must end with commit or abort.
+func (c *clock) begin(r *recording) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.awaitValues()
+	for c.overwriting {
+		if err := c.await(r); err != nil {
+			return err
+		}
+	}
 	r.snapshot = c.now
 	c.snapshots = append(c.snapshots, c.now)
+	return nil
 }
 
 // bind gives the pass's binding its inputs. For the last evaluation, it first waits for a turn
@@ -91,7 +96,9 @@ func (c *clock) bindVariables(r *recording, p *plan, last bool) error {
 // the pass moves to the present, which it can do only if it has looked at no value yet.
 func (c *clock) takeTurn(r *recording) error {
 	for r.assigns(func(v *Var) bool { return v.busy || v.claim != nil && v.claim != r.claim }) {
-		c.turn.Wait()
+		if err := c.await(r); err != nil {
+			return err
+		}
 	}
 	if r.assigns(func(v *Var) bool { return v.latest.since > r.snapshot }) {
 		if r.segment > 1 {

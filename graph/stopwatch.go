@@ -6,6 +6,7 @@ import (
 
 	"github.com/tapir/tapir/backends"
 	"github.com/tapir/tapir/internal/derived"
+	"github.com/tapir/tapir/internal/interrupt"
 	"github.com/tapir/tapir/internal/watch"
 )
 
@@ -32,10 +33,10 @@ func (l *lap) Run(inputs, outputs [][]byte) error {
 	return l.onHost.Run(inputs, outputs)
 }
 
-func (l *lap) RunDeriving(inputs, outputs [][]byte, stores []*derived.Store) error {
+func (l *lap) RunDeriving(stop interrupt.Signal, inputs, outputs [][]byte, stores []*derived.Store) error {
 	l.start = time.Now()
 	defer l.end()
-	return runDeriving(l.onHost, inputs, outputs, stores)
+	return runOnHost(l.onHost, stop, inputs, outputs, stores)
 }
 
 func (l *lap) Launch(launch *backends.Launch) error {

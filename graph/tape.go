@@ -130,6 +130,10 @@ func (t *Tape) indexOf(op string, x Tensor) int {
 // record appends an op to the tape, and its results to dst.
 func (t *Tape) record(dst []Tensor, s *signature, in []Tensor) []Tensor {
 	r := t.enter(s.op.def.Name)
+	if r.stop.Due() {
+		r.mu.Unlock()
+		panic(r.cancelled())
+	}
 	if r.follower.On() && !r.follower.Expects(s.hash) {
 		r.followOp(s)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/tapir/tapir/backends/cpu/internal/kernel"
 	"github.com/tapir/tapir/internal/align"
 	"github.com/tapir/tapir/internal/derived"
+	"github.com/tapir/tapir/internal/interrupt"
 	"github.com/tapir/tapir/internal/pool"
 )
 
@@ -55,8 +56,12 @@ type scratch struct {
 	irregular.Scratch
 	offsets [kernel.MaxAccesses]int
 	private []byte
-	memory  [][]byte // a run's, with the private memory
+	memory  [][]byte         // a run's, with the private memory
+	stop    interrupt.Signal // of the run that owns it, if one does
 }
+
+// Stop implements [workers.Stopper].
+func (s *scratch) Stop() interrupt.Signal { return s.stop }
 
 const maxSmallArena = 1 << 20
 
@@ -92,10 +97,10 @@ func (p *plan) reserve() (wait func()) {
 	return ready.Wait
 }
 
-func (p *plan) Run(inputs, outputs [][]byte) error { return p.RunDeriving(inputs, outputs, nil) }
+func (p *plan) Run(inputs, outputs [][]byte) error { return p.RunDeriving(nil, inputs, outputs, nil) }
 
 // RunDeriving implements [derived.Plan].
-func (p *plan) RunDeriving(inputs, outputs [][]byte, stores []*derived.Store) error {
+func (p *plan) RunDeriving(stop interrupt.Signal, inputs, outputs [][]byte, stores []*derived.Store) error {
 	r, runs, err := p.acquire()
 	if err != nil {
 		return err
@@ -103,14 +108,14 @@ func (p *plan) RunDeriving(inputs, outputs [][]byte, stores []*derived.Store) er
 	r.memory = slices.Grow(r.memory[:0], firstDerivedSlot+p.derivations)[:firstDerivedSlot+p.derivations]
 	r.memory = append(append(r.memory, outputs...), inputs...)
 	r.memory[arenaSlot], r.stores = r.arena, stores
-	err = p.execute(r)
+	err = p.execute(r, stop)
 	clear(r.memory)
-	r.stores = nil
+	r.stores, r.scratch.stop = nil, nil
 	runs.Put(r)
 	return err
 }
 
-func (p *plan) execute(r *run) error {
+func (p *plan) execute(r *run, stop interrupt.Signal) error {
 	flags := kernel.Elements[uint32](r.arena[p.flags:][:4*len(p.requires)])
 	clear(flags)
 	for i, s := range p.steps[:p.derivations] { // their results are kept, so none may stop halfway
@@ -118,11 +123,19 @@ func (p *plan) execute(r *run) error {
 		if r.memory[firstDerivedSlot+i] == nil {
 			return fmt.Errorf("%w: there is no room for a packed copy of a weight", backends.ErrOutOfMemory)
 		}
+		if stop.Due() {
+			return interrupt.Err
+		}
 	}
+	r.scratch.stop = stop
 	for _, s := range p.steps[p.derivations:] {
 		if fault := s.run(r); fault != nil {
 			r.abandonSums()
 			return fault
+		}
+		if stop.Due() {
+			r.abandonSums()
+			return interrupt.Err
 		}
 	}
 	if i := slices.IndexFunc(flags, func(flag uint32) bool { return flag != 0 }); i >= 0 {

@@ -9,13 +9,14 @@ import (
 	"unique"
 
 	"github.com/tapir/tapir/internal/align"
+	"github.com/tapir/tapir/internal/interrupt"
 )
 
 // A Plan is a backend's plan that has such work.
 type Plan interface {
-	// RunDeriving is like the plan's Run. stores has the store of each lasting input, in
-	// that input's place. Where one is nil or missing, nothing is kept.
-	RunDeriving(inputs, outputs [][]byte, stores []*Store) error
+	// RunDeriving is like the plan's Run, but returns [interrupt.Err] soon after stop is due. stores has
+	// the store of each lasting input, in that input's place. Where one is nil or missing, nothing is kept.
+	RunDeriving(stop interrupt.Signal, inputs, outputs [][]byte, stores []*Store) error
 }
 
 // A Store belongs to one value, and holds what was derived from it. The zero Store is ready for use,

@@ -6,6 +6,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/tapir/tapir/internal/interrupt"
 )
 
 // A Job is a number of tasks that can run in any order. Each is given the scratch space, of type
@@ -13,6 +15,10 @@ import (
 type Job[S any] interface {
 	Do(task int, scratch *S)
 }
+
+// A Stopper is the scratch space of a caller that may stop wanting its job. The tasks that have not
+// begun by then are left undone.
+type Stopper interface{ Stop() interrupt.Signal }
 
 // spinTime is how long an idle worker looks for the next job before it sleeps. It outlasts the
 // gaps between the jobs of one training step, which a sleeper would be too late for.
@@ -35,6 +41,7 @@ type Pool[S any] struct {
 
 	// Only the owner writes these, and only while no worker has joined.
 	job    Job[S]
+	stop   interrupt.Signal
 	shares []share
 
 	_     [64]byte
@@ -74,22 +81,25 @@ type worker struct {
 // Run does tasks 0 to n-1 of a job, and returns when all are done. The caller takes part, and
 // does them all if the pool is busy. It never waits for a worker that has not begun a task.
 func (p *Pool[S]) Run(n int, job Job[S], scratch *S) {
-	procs := 1
+	procs, stop := 1, interrupt.Signal(nil)
 	if n > 1 {
+		if s, ok := any(scratch).(Stopper); ok {
+			stop = s.Stop()
+		}
 		if procs = runtime.GOMAXPROCS(0); p.Sharers != nil {
 			procs /= int(p.Sharers.Load())
 		}
 	}
 	helpers := min(procs, n) - 1
 	if helpers < 1 || !p.owner.TryLock() {
-		for task := range n {
+		for task := 0; task < n && !stop.Due(); task++ {
 			job.Do(task, scratch)
 		}
 		return
 	}
 	defer p.owner.Unlock()
 	p.staff(helpers, procs)
-	p.job, p.shares = job, p.shares[:helpers+1]
+	p.job, p.stop, p.shares = job, stop, p.shares[:helpers+1]
 	for i := range p.shares {
 		p.shares[i].left.Store(uint64(n*i/len(p.shares)) | uint64(n*(i+1)/len(p.shares))<<32)
 	}
@@ -106,7 +116,7 @@ func (p *Pool[S]) Run(n int, job Job[S], scratch *S) {
 			runtime.Gosched()
 		}
 	}
-	p.job = nil
+	p.job, p.stop = nil, nil
 }
 
 // staff starts workers until there are enough, and stops those that have no processor from spinning.
@@ -128,7 +138,7 @@ func (p *Pool[S]) staff(helpers, procs int) {
 func (p *Pool[S]) work(own int, scratch *S) {
 	for i := range p.shares {
 		s := &p.shares[(own+i)%len(p.shares)]
-		for task, ok := s.take(i > 0); ok; task, ok = s.take(i > 0) {
+		for task, ok := s.take(i > 0); ok && !p.stop.Due(); task, ok = s.take(i > 0) {
 			p.job.Do(task, scratch)
 		}
 	}

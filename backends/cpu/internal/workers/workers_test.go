@@ -5,9 +5,12 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/tapir/tapir/internal/interrupt"
 )
 
 // A tally counts the runs of each task. It takes no lock, so the race detector checks the pool's.
@@ -35,6 +38,35 @@ func TestEveryTaskRunsOnce(t *testing.T) {
 		})
 	}
 	callers.Wait()
+}
+
+// A quitter stops its own job at the first task that is done.
+type quitter struct {
+	stop chan struct{}
+	once sync.Once
+	done atomic.Int64
+}
+
+func (q *quitter) Stop() interrupt.Signal { return q.stop }
+
+func (q *quitter) Do(int, *quitter) {
+	q.once.Do(func() { close(q.stop) })
+	q.done.Add(1)
+}
+
+func TestNoTaskBeginsAfterAStop(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
+	var pool Pool[quitter]
+	for procs := 1; procs <= 4; procs++ {
+		runtime.GOMAXPROCS(procs)
+		q := &quitter{stop: make(chan struct{})}
+		pool.Run(1000, q, q)
+		assert.LessOrEqual(t, q.done.Load(), int64(procs))
+		next := new(quitter)
+		next.once.Do(func() {})
+		pool.Run(1000, next, next)
+		assert.EqualValues(t, 1000, next.done.Load(), "the next job is done whole")
+	}
 }
 
 // A meeting's tasks each wait for all the others, so it ends only if every worker takes part.
