@@ -67,7 +67,11 @@ func (s *signature) planFor(in []Tensor) *plan {
 func (s *signature) viewOf(in []Tensor) Tensor {
 	x := in[0]
 	if s.op.def.Primitive == backends.Slice && s.view.len > 0 {
-		x.word += uint64(in[1].element(0)) * uint64(x.layout.strides[s.attr[0]]*x.layout.DType.Size())
+		start := in[1].element(0)
+		if axis, length, step := s.attr[0], s.attr[1], s.attr[2]; uint64(start) >= uint64(x.layout.Shape[axis]-(length-1)*step) {
+			Fail(s.op.def.Name, in[:1], "the start %d is out of range", int64(start))
+		}
+		x.word += uint64(start) * uint64(x.layout.strides[s.attr[0]]*x.layout.DType.Size())
 	}
 	x.layout = s.view
 	return x
