@@ -15,6 +15,8 @@ type walk struct {
 	first   int     // the tape's index of entries[0]
 	entries []entry // for each tensor from there on
 
+	collections map[cut]*collection
+
 	// Scratch space for one node.
 	attr         []int
 	tensors, dxs []graph.Tensor
@@ -69,6 +71,7 @@ func (w *walk) start(ys, dys, xs []graph.Tensor) (from, to int) {
 	for i := from; i < to; i++ {
 		w.markResults(w.tape.Node(i))
 	}
+	w.findSlices(from, to)
 	for i, y := range ys {
 		if index, _ := y.Place(); w.needed(index) {
 			w.accumulate(index, dys[i])
@@ -92,7 +95,7 @@ func (w *walk) release() {
 	clear(w.entries)
 	clear(w.tensors[:cap(w.tensors)])
 	clear(w.dxs[:cap(w.dxs)])
-	w.tape, w.entries = nil, w.entries[:0]
+	w.tape, w.entries, w.collections = nil, w.entries[:0], nil
 	walks.Put(w)
 }
 
@@ -127,6 +130,9 @@ func (w *walk) markResults(n graph.Node) {
 
 // visit passes the gradients of a node's results on to its operands.
 func (w *walk) visit(n graph.Node) {
+	if w.collections != nil && w.collect(n) {
+		return
+	}
 	reached := false
 	for i := range n.NumOut() {
 		reached = reached || w.entry(n.OutIndex(i)).grad.Defined()

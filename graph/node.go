@@ -1,6 +1,10 @@
 package graph
 
-import "sort"
+import (
+	"sort"
+
+	"github.com/tapir/tapir/backends"
+)
 
 // A Node is one op on a tape. Gradient rules and differentiation read the tape through it.
 type Node struct {
@@ -44,6 +48,12 @@ func (n Node) NumOut() int { return len(n.node().out) }
 
 // In returns operand i.
 func (n Node) In(i int) Tensor { return n.tape.pending(n.InIndex(i)) }
+
+// Number returns operand i, if that was a scalar made from a Go number. Unlike reading it, this runs nothing.
+func (n Node) Number(i int) (s backends.Scalar, ok bool) {
+	v := &n.tape.recording.values[n.InIndex(i)]
+	return backends.Scalar(v.word), v.known && v.data == nil
+}
 
 // Out returns result i.
 func (n Node) Out(i int) Tensor { return Tensor{n.node().out[i], n.tape, nil, uint64(n.OutIndex(i))} }
