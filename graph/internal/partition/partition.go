@@ -87,13 +87,13 @@ type assembler struct {
 
 // value returns the index of a node's value in a stage, which computes it or reads it.
 func (a *assembler) value(stage int, n *node) int {
+	if a.mustCompute(stage, n) {
+		a.compute(stage, n)
+	}
 	if index, ok := a.local[stage][n]; ok {
 		return index
 	}
 	s := &a.Stages[stage]
-	if n.Op != backends.Input && (n.free || n.Op.IsView() && n.device == s.Device) {
-		return a.compute(stage, n)
-	}
 	input := backends.Node{Op: backends.Input, Type: n.Type, Attr: n.Attr, Lasting: n.Lasting}
 	if n.Op != backends.Input {
 		input.Attr = backends.RowMajor(n.Shape)
@@ -106,7 +106,33 @@ func (a *assembler) value(stage int, n *node) int {
 	return a.add(stage, n, input)
 }
 
-func (a *assembler) compute(stage int, n *node) int {
+// mustCompute reports whether a stage lacks a value that it would rather compute than read.
+func (a *assembler) mustCompute(stage int, n *node) bool {
+	_, has := a.local[stage][n]
+	return !has && n.Op != backends.Input && (n.free || n.Op.IsView() && n.device == a.Stages[stage].Device)
+}
+
+// compute adds a node to a stage, after its operands. Their chain may be too long for recursion.
+func (a *assembler) compute(stage int, n *node) {
+	type visit struct {
+		*node
+		operands []int // those that the stage has so far
+	}
+	for path := []visit{{node: n}}; len(path) > 0; {
+		v := &path[len(path)-1]
+		if len(v.operands) == len(v.in) {
+			a.add(stage, v.node, v.taking(v.operands))
+			path = path[:len(path)-1]
+		} else if next := v.in[len(v.operands)]; a.mustCompute(stage, next) {
+			path = append(path, visit{node: next})
+		} else {
+			v.operands = append(v.operands, a.value(stage, next))
+		}
+	}
+}
+
+// taking returns the node as a stage has it, given the indices of its operands there.
+func (n *node) taking(operands []int) backends.Node {
 	local := n.Node
 	if n.inPlace { // the stage only puts the operand where the result will be
 		local = backends.Node{Op: backends.Reshape, Type: n.Type}
@@ -114,11 +140,8 @@ func (a *assembler) compute(stage int, n *node) int {
 			local.Type = n.in[0].Type
 		}
 	}
-	local.In = make([]int, len(n.in))
-	for i, operand := range n.in {
-		local.In[i] = a.value(stage, operand)
-	}
-	return a.add(stage, n, local)
+	local.In = operands
+	return local
 }
 
 func (a *assembler) add(stage int, n *node, local backends.Node) int {
