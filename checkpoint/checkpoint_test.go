@@ -115,6 +115,37 @@ func TestTwoModels(t *testing.T) {
 	assert.Equal(t, []float64{2, 1}, []float64{a["w"].Value().Item(), b["w"].Value().Item()})
 }
 
+func TestParametersOutsideTheModel(t *testing.T) {
+	build := func() (model []*graph.Var, temperature *graph.Var, opt *optim.Optimizer) {
+		model, temperature = []*graph.Var{vector[float32](1)}, vector[float32](2)
+		return model, temperature, optim.NewSGD([]*graph.Var{model[0], temperature}, 0.25)
+	}
+	model, temperature, opt := build()
+	stepOnSquares(t, opt, temperature)
+	file := saved(t, model, opt)
+
+	model, temperature, opt = build()
+	require.NoError(t, checkpoint.Decode(file, model))
+	assert.Equal(t, []float32{2}, graph.Values[float32](temperature.Value()))
+	require.NoError(t, checkpoint.Decode(file, model, opt))
+	assert.Equal(t, []float32{1}, graph.Values[float32](temperature.Value()))
+
+	type optimizer struct{ graph.Stateful } // it hides the parameters, as early releases did
+	temperature.Set(graph.New([]float32{3}))
+	require.NoError(t, checkpoint.Decode(saved(t, model, &optimizer{opt}), model, opt))
+	assert.Equal(t, []float32{3}, graph.Values[float32](temperature.Value()))
+}
+
+func TestSaveInsideAStep(t *testing.T) {
+	w := vector[float32](1)
+	opt := optim.NewSGD([]*graph.Var{w}, 0.25)
+	_, err := opt.Step(func(tape *graph.Tape) graph.Tensor {
+		assert.ErrorContains(t, checkpoint.Save(tempPath(t), opt), "inside")
+		return ops.Sum(tape.Read(w))
+	})
+	require.NoError(t, err)
+}
+
 func TestFileOfAnotherProgram(t *testing.T) {
 	path, model := tempPath(t), variables{"w": vector(0.0)}
 	write(t, path, safetensors.File{Tensors: map[string]graph.Tensor{"w": graph.New([]float64{3})}})

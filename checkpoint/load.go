@@ -57,6 +57,15 @@ func prepare(read func() (safetensors.File, error), args []any) (commit func(), 
 	for i, p := range parts {
 		states[i] = p.take(rest)
 	}
+	others, err := otherParams(parts)
+	if err != nil {
+		return nil, err
+	}
+	if len(others.model.Vars) > 0 {
+		if state := others.take(rest); len(state) > 0 { // early releases did not save them
+			parts, states = append(parts, others), append(states, state)
+		}
+	}
 	if ours {
 		random := randomPart()
 		if state := random.take(rest); len(rest) == 0 {

@@ -9,8 +9,8 @@ import (
 	"github.com/tapir/tapir/internal/replace"
 )
 
-// Save writes the parts and the default random stream to a file. The file is replaced only once
-// the new one is whole and on the disk, so a crash or a full disk leaves the old one.
+// Save writes the parts, any other variable that an optimizer among them trains, and the default random stream to a file.
+// The file is replaced only once the new one is whole and on the disk, so a crash or a full disk leaves the old one.
 //
 // Another goroutine may be training meanwhile: Save sees the models and optimizers between two
 // steps. It must not be called from inside a step.
@@ -43,8 +43,12 @@ func fileOf(args []any) (file safetensors.File, err error) {
 	if err != nil {
 		return file, err
 	}
+	others, err := otherParams(parts)
+	if err != nil {
+		return file, err
+	}
 	err = graph.Try(func() {
-		file.Tensors = gather(append(parts, randomPart()))
+		file.Tensors = gather(append(parts, others, randomPart()))
 		file.Metadata = metadataOf(file.Tensors)
 	})
 	return file, err

@@ -58,8 +58,11 @@ func (w *World) restore(parts []any, read func() ([]byte, error)) (err error) {
 // An optimizer is the whole state of a sharded one. Its name is that of its folder in a checkpoint.
 type optimizer struct {
 	graph.Stateful
-	state map[string]graph.Tensor
+	state  map[string]graph.Tensor
+	params []*graph.Var
 }
+
+func (o *optimizer) Parameters() []*graph.Var { return o.params }
 
 func (o *optimizer) State() map[string]graph.Tensor { return o.state }
 
@@ -98,5 +101,5 @@ func (t *team) collect() (*optimizer, error) {
 			state[name] = graph.FromBytes(graph.Type{DType: x.DType(), Shape: x.Shape()}, data)
 		}
 	}
-	return &optimizer{t.optimizer, state}, nil
+	return &optimizer{t.optimizer, state, t.params}, nil
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/tapir/tapir/checkpoint"
 	"github.com/tapir/tapir/data"
 	"github.com/tapir/tapir/graph"
-	"github.com/tapir/tapir/internal/named"
 	"github.com/tapir/tapir/optim"
 )
 
@@ -48,7 +47,7 @@ func (w *World) Distribute(parts ...any) error {
 	if err := w.agree(errand{name: fmt.Sprintf("Distribute%+v", s)}, invalid); err != nil {
 		return failure("Distribute", err)
 	}
-	if err := w.copyFromFirst(withParameters(parts)); err != nil {
+	if err := w.copyFromFirst(parts); err != nil {
 		return failure("Distribute", err)
 	}
 	for _, part := range parts {
@@ -63,28 +62,6 @@ func (w *World) Distribute(parts ...any) error {
 		}
 	}
 	return nil
-}
-
-// withParameters adds a part for the optimizers' parameters that are in none of the models.
-func withParameters(parts []any) []any {
-	var params []*graph.Var
-	covered := map[*graph.Var]bool{}
-	for _, part := range parts {
-		switch part := part.(type) {
-		case *optim.Optimizer:
-			params = append(params, part.Parameters()...)
-		case graph.Stateful:
-		default:
-			model, _ := named.ModelOf(part) // the copying reports a bad part
-			for _, v := range model.Vars {
-				covered[v.Var] = true
-			}
-		}
-	}
-	if params = slices.DeleteFunc(params, func(v *graph.Var) bool { return covered[v] }); len(params) == 0 {
-		return parts
-	}
-	return append(slices.Clone(parts), params)
 }
 
 // copyFromFirst gives the parts of all ranks the state of those of rank 0.
