@@ -18,14 +18,14 @@ type Batch struct {
 }
 
 // load makes the batch of the examples with these numbers.
-func (l *Loader) load(ctx context.Context, numbers []int, seed, epoch uint64) (b Batch, err error) {
+func (l *Loader) load(ctx context.Context, numbers []int, choose choices) (b Batch, err error) {
 	var first Example
 	xs, ys := make([]graph.Tensor, len(numbers)), make([]graph.Tensor, len(numbers))
 	for i, number := range numbers {
 		if err := ctx.Err(); err != nil {
 			return Batch{}, err
 		}
-		e, err := transformed(l.set, number, l.transforms, seed, epoch)
+		e, err := transformed(l.set, number, l.transforms, choose)
 		if err != nil {
 			return Batch{}, err
 		}

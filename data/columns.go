@@ -116,7 +116,7 @@ func (c *columns) example(cells []string) (e Example, err error) {
 	}
 	class := slices.Index(c.Classes, cells[c.target])
 	if class < 0 {
-		return e, fmt.Errorf("column %q: %.40q is not among the Classes", c.Target, cells[c.target])
+		return e, fmt.Errorf("column %q: %.40q is not among the Classes %.40q", c.Target, cells[c.target], c.Classes[:min(len(c.Classes), 12)])
 	}
 	e.Y = graph.Scalar(class)
 	return e, nil

@@ -118,6 +118,8 @@ func (f CSV) scan(file io.ReaderAt) (c *columns, bounds []int64, err error) {
 		if err != nil {
 			if len(bounds) == 1 { // no row has yet shown that the header is right
 				err = fmt.Errorf("%w%s", err, c.advice())
+			} else if last {
+				err = fmt.Errorf("%w; if the last row has totals or a note, set LastRow to Totals", err)
 			}
 			return nil, nil, current.fault(err)
 		}

@@ -117,7 +117,7 @@ func Split(set Dataset, fraction float64, seed uint64) (part, rest Dataset) {
 // Map returns set with transforms applied to each example. A random one makes the same choice for an
 // example every time; for new choices in each epoch, give it to a loader with [Transforms].
 func Map(set Dataset, transforms ...Transform) Dataset {
-	return Func(set.Len(), func(i int) (Example, error) { return transformed(set, i, transforms, 0, 0) })
+	return Func(set.Len(), func(i int) (Example, error) { return transformed(set, i, transforms, choicesOf(0, 0)) })
 }
 
 // Cache returns a set that reads each example of set once, and then keeps it in memory.

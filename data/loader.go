@@ -96,7 +96,7 @@ func (l *Loader) Batches(ctx context.Context) iter.Seq2[Batch, error] {
 		if !l.unshuffled {
 			randomFor(at.seed, at.epoch).Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
 		}
-		for batch, err := range l.batches(ctx, order[at.dealt:l.end()], at.seed, at.epoch) {
+		for batch, err := range l.batches(ctx, order[at.dealt:l.end()], choicesOf(at.seed, at.epoch)) {
 			if err == nil {
 				at, err = l.advance(at, min(l.batchSize, l.end()-at.dealt))
 			}
@@ -114,16 +114,16 @@ func (l *Loader) Batches(ctx context.Context) iter.Seq2[Batch, error] {
 	}
 }
 
-// InOrder yields all the examples in their own order, for evaluation, with the transforms of epoch 0.
+// InOrder yields all the examples in their own order, for evaluation. A transform that makes a random choice is an error.
 // It neither reads nor moves the loader's position. Errors end it as they end [Loader.Batches].
 func (l *Loader) InOrder(ctx context.Context) iter.Seq2[Batch, error] {
-	return l.batches(ctx, l.numbers(), l.now().seed, 0)
+	return l.batches(ctx, l.numbers(), noChoices)
 }
 
-func (l *Loader) batches(ctx context.Context, order []int, seed, epoch uint64) iter.Seq2[Batch, error] {
+func (l *Loader) batches(ctx context.Context, order []int, choose choices) iter.Seq2[Batch, error] {
 	return prefetched(ctx, l.count(len(order)), l.ahead, func(ctx context.Context, i int) (Batch, error) {
 		rest := order[i*l.batchSize:]
-		return l.loadShard(ctx, rest[:min(l.batchSize, len(rest))], seed, epoch)
+		return l.loadShard(ctx, rest[:min(l.batchSize, len(rest))], choose)
 	})
 }
 

@@ -88,6 +88,13 @@ func noise(e data.Example, random *rand.Rand) data.Example {
 	return e
 }
 
+func TestInOrderRefusesRandomTransforms(t *testing.T) {
+	_, err := firstBatch(data.NewLoader(numbered(3), 2, data.Transforms(noise), data.Prefetch(1)).InOrder(t.Context()))
+	require.ErrorContains(t, err, "a random transform would change the scores")
+	fixed := data.NewLoader(data.Map(numbered(3), noise), 2, data.Transforms(data.Relabel(map[int]int{0: 2, 1: 1, 2: 0})))
+	assert.Equal(t, []int{2, 1, 0}, targets(t, fixed.InOrder(t.Context())))
+}
+
 func TestResumeAtAnyStep(t *testing.T) {
 	ctx := t.Context()
 	rapid.Check(t, func(t *rapid.T) {

@@ -24,9 +24,9 @@ func (l *Loader) Shard(rank, ranks int, dealt func(graph.Shard)) {
 }
 
 // loadShard makes this rank's part of the batch of the examples with these numbers.
-func (l *Loader) loadShard(ctx context.Context, numbers []int, seed, epoch uint64) (Batch, error) {
+func (l *Loader) loadShard(ctx context.Context, numbers []int, choose choices) (Batch, error) {
 	if l.sharding == nil {
-		return l.load(ctx, numbers, seed, epoch)
+		return l.load(ctx, numbers, choose)
 	}
 	shard := graph.ShardOf(len(numbers), l.sharding.rank, l.sharding.ranks)
 	first, loaded := 0, numbers[shard.First:][:shard.Count]
@@ -36,7 +36,7 @@ func (l *Loader) loadShard(ctx context.Context, numbers []int, seed, epoch uint6
 	case shard.Count == 0:
 		loaded = numbers[:1] // for its types
 	}
-	b, err := l.load(ctx, loaded, seed, epoch)
+	b, err := l.load(ctx, loaded, choose)
 	if err == nil && len(loaded) > shard.Count {
 		b = b.part(first, first+shard.Count)
 	}

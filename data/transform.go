@@ -19,11 +19,30 @@ import (
 // more is a mask, and is flipped and cropped alike.
 type Transform func(e Example, random *rand.Rand) Example
 
-// transformed returns example i of set after transforms, whose choices depend on seed, epoch and i alone.
-func transformed(set Dataset, i int, transforms []Transform, seed, epoch uint64) (e Example, err error) {
+// choices gives the stream that the transforms of an example draw from.
+type choices func(example int) *rand.Rand
+
+// choicesOf returns choices that depend on seed, epoch and the example alone. The 1 sets them apart from the epoch's shuffle.
+func choicesOf(seed, epoch uint64) choices {
+	return func(example int) *rand.Rand { return randomFor(seed, epoch, uint64(example), 1) }
+}
+
+func noChoices(int) *rand.Rand { return rand.New(refusal{}) }
+
+// A refusal is a source of random numbers that fails.
+type refusal struct{}
+
+func (refusal) Uint64() uint64 {
+	graph.Fail("InOrder", nil, "a random transform would change the scores: evaluate with a loader that has none, "+
+		"or fix its choices with Map")
+	return 0
+}
+
+// transformed returns example i of set after transforms.
+func transformed(set Dataset, i int, transforms []Transform, choose choices) (e Example, err error) {
 	var random *rand.Rand
 	if len(transforms) > 0 {
-		random = randomFor(seed, epoch, uint64(i), 1) // the 1 sets it apart from the epoch's shuffle
+		random = choose(i)
 	}
 	failure := graph.Try(func() {
 		if e, err = set.At(i); err != nil {
@@ -157,7 +176,7 @@ func Labels(set Dataset) ([]int, error) {
 		return e
 	}
 	for i := range set.Len() {
-		if _, err := transformed(set, i, []Transform{note}, 0, 0); err != nil {
+		if _, err := transformed(set, i, []Transform{note}, noChoices); err != nil {
 			return nil, err
 		}
 	}
