@@ -58,7 +58,7 @@ func (v *Var) Set(x Tensor) {
 // Type returns the element type and shape of the latest value of v.
 func (v *Var) Type() Type { return typesOf([]*layout{v.described("Type")})[0] }
 
-// SetFrozen says whether v is to be left out when a model's parameters are listed for training.
+// SetFrozen says whether v is to be left out of training: of a model's parameters, and of optimizers' steps.
 func (v *Var) SetFrozen(frozen bool) { v.frozen.Store(frozen) }
 
 // Frozen reports what [Var.SetFrozen] last set. A new variable is not frozen.

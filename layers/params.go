@@ -26,7 +26,7 @@ func Params(model any) []*graph.Var {
 
 // Freeze makes [Params] leave out the variables of a model, of a layer or of a single [*graph.Var].
 // They are still among its [Vars], so they are still saved. An optimizer that has them already
-// goes on training them.
+// leaves them alone until [Unfreeze].
 //
 // A frozen batch norm uses its running statistics in training too, and leaves them as they are.
 // Freeze(Params(model)) freezes the weights alone, so that the statistics go on moving.

@@ -116,12 +116,12 @@ func (o *LBFGS) evaluate(f func(t *graph.Tape) graph.Tensor, x graph.Tensor, opt
 func (o *LBFGS) assign(t *graph.Tape, x graph.Tensor) []graph.Tensor {
 	values, start := make([]graph.Tensor, len(o.params)), 0
 	for i, v := range o.params {
-		if old := t.Read(v); x.Defined() {
+		if old := t.Read(v); x.Defined() && !v.Frozen() {
 			part := ops.Slice(t.Watch(x), 0, start, start+old.Len())
 			t.Assign(v, ops.Reshape(ops.Cast(part, old.DType()), old.Shape()...))
-			start += old.Len()
 		}
-		values[i] = t.Read(v)
+		values[i] = readTrained(t, v)
+		start += values[i].Len()
 	}
 	return values
 }

@@ -56,7 +56,7 @@ func distinct(params []*graph.Var) (each []*graph.Var) {
 }
 
 // Step calls f with a training tape, updates the parameters to lower the loss that f returns,
-// and returns that loss. A parameter that the loss does not depend on is left alone.
+// and returns that loss. A parameter that is frozen, or that the loss does not depend on, is left alone.
 //
 // If an op fails, the loss reaches no parameter, or the loss or a gradient is NaN or infinite,
 // Step returns an error. The parameters, the optimizer, its schedule and its random stream are
@@ -107,7 +107,7 @@ func (o *Optimizer) run(options []graph.Option, f func(t *graph.Tape) graph.Tens
 func (o *Optimizer) forward(t *graph.Tape, f func(t *graph.Tape) graph.Tensor) graph.Tensor {
 	o.values = o.values[:0]
 	for i := range o.params {
-		o.values = append(o.values, t.Read(o.params[i].variable))
+		o.values = append(o.values, readTrained(t, o.params[i].variable))
 	}
 	return o.mu.lend(f, t)
 }

@@ -29,6 +29,15 @@ type parameter struct {
 	scalars  []float64  // scratch space
 }
 
+// readTrained returns the tensor to differentiate by for a parameter. No loss depends on that of a frozen one.
+func readTrained(t *graph.Tape, v *graph.Var) graph.Tensor {
+	x := t.Read(v)
+	if v.Frozen() {
+		return ops.Detach(x)
+	}
+	return x
+}
+
 // update records the update of one parameter.
 func (o *Optimizer) update(t *graph.Tape, p *parameter, grad graph.Tensor) {
 	g, value := p.group, t.Read(p.variable)
