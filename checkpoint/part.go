@@ -10,6 +10,7 @@ import (
 
 	"github.com/tapir/tapir/graph"
 	"github.com/tapir/tapir/internal/named"
+	"github.com/tapir/tapir/ops"
 )
 
 type tensors = map[string]graph.Tensor
@@ -94,6 +95,14 @@ func (p part) take(file tensors) tensors {
 	return state
 }
 
+// widen casts a 16-bit float that should be float32, as an optimizer's state is in older files.
+func widen(x graph.Tensor, want graph.DType) graph.Tensor {
+	if d := x.DType(); want == graph.Float32 && (d == graph.Float16 || d == graph.BFloat16) {
+		return ops.Cast(x, want)
+	}
+	return x
+}
+
 // fit gives a saved state the form that p takes, and returns each way in which its names, types
 // and shapes are then not p's.
 func (p part) fit(saved tensors) []error {
@@ -102,7 +111,7 @@ func (p part) fit(saved tensors) []error {
 		for name, x := range p.stateful.State() {
 			types[name] = named.TypeOf(x)
 			if stored, found := saved[name]; found {
-				saved[name] = unpackZeros(stored, x)
+				saved[name] = widen(unpackZeros(stored, x), x.DType())
 			}
 		}
 	}

@@ -22,7 +22,7 @@ func (o *Optimizer) Accumulate(scale float64, f func(t *graph.Tape) graph.Tensor
 		loss := o.backward(o.forward(t, f))
 		for i, grad := range o.grads {
 			if p := &o.params[i]; grad.Defined() {
-				o.grads[i] = ops.Mul(scale, grad)
+				o.grads[i] = ops.Mul(scale, widened(grad))
 				if sum := readLike(t, &p.sum, grad); p.summed {
 					o.grads[i] = ops.Add(sum, o.grads[i])
 				}

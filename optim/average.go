@@ -41,7 +41,7 @@ func (a *Average) Update(options ...graph.Option) error {
 		if !param.DType().IsFloat() || a.updates == 0 {
 			return graph.Tensor{}, param
 		}
-		return graph.Tensor{}, ops.Add(average, ops.Mul(1-a.decay, ops.Sub(param, average)))
+		return graph.Tensor{}, lerp(average, param, 1-a.decay)
 	})
 	if err == nil {
 		a.updates++
@@ -68,9 +68,10 @@ func (a *Average) Swap(options ...graph.Option) error {
 func (a *Average) assign(options []graph.Option, f func(param, average graph.Tensor) (_, _ graph.Tensor)) error {
 	_, err := graph.Run(func(t *graph.Tape) (none graph.Tensor) {
 		for i, v := range a.params {
-			param, average := f(t.Read(v), readLike(t, &a.averages[i], t.Read(v)))
+			stored := t.Read(v)
+			param, average := f(widened(stored), readLike(t, &a.averages[i], stored))
 			if t.Assign(a.averages[i], average); param.Defined() {
-				t.Assign(v, param)
+				t.Assign(v, ops.Cast(param, stored.DType()))
 			}
 		}
 		return none

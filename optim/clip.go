@@ -64,11 +64,3 @@ var clipScaleOp = graph.Register(graph.OpDef{
 		return []graph.Tensor{ops.Minimum(ops.Div(in[0], ops.Add(ops.Sqrt(squares), 1e-6)), 1)}
 	},
 })
-
-// widened returns x as float32 if it is narrower than that.
-func widened(x graph.Tensor) graph.Tensor {
-	if x.DType() == graph.Float64 {
-		return x
-	}
-	return ops.Cast(x, graph.Float32)
-}

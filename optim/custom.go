@@ -5,6 +5,7 @@ import "github.com/tapir/tapir/graph"
 // A Rule defines an optimizer of your own.
 type Rule struct {
 	// State names the tensors that are kept for each parameter. They have its type and shape, and start at zero.
+	// For a 16-bit parameter, they and all the tensors of an [Update] are float32.
 	State []string
 	// Update returns a parameter's new value. It is called on every step, so it may use any Go values.
 	Update func(u Update) graph.Tensor

@@ -38,4 +38,6 @@ func shrunk(p graph.Tensor, factor []graph.Tensor) graph.Tensor {
 }
 
 // lerp returns the point that is a share of the way from a to b.
-func lerp(a, b, share graph.Tensor) graph.Tensor { return ops.Add(a, ops.Mul(share, ops.Sub(b, a))) }
+func lerp[S ops.Operand](a, b graph.Tensor, share S) graph.Tensor {
+	return ops.Add(a, ops.Mul(share, ops.Sub(b, a)))
+}

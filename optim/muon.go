@@ -31,9 +31,9 @@ var muonOp = graph.Register(graph.OpDef{
 			graph.Fail("Muon", nil, "a parameter of shape %v is no matrix: give it to another optimizer, through NewGroups", p.Shape())
 		}
 		mean = lerp(mean, grad, share)
-		matrix := widened(ops.Flatten(lerp(grad, mean, momentum), 1))
+		matrix := ops.Flatten(lerp(grad, mean, momentum), 1)
 		gain := math.Sqrt(max(1, float64(matrix.Dim(0))/float64(max(matrix.Dim(1), 1))))
-		direction := ops.Reshape(ops.Cast(orthogonalized(matrix, epsilon), p.DType()), p.Shape()...)
+		direction := ops.Reshape(orthogonalized(matrix, epsilon), p.Shape()...)
 		return []graph.Tensor{ops.Sub(shrunk(p, in[7:]), ops.Mul(ops.Mul(rate, gain), direction)), mean}
 	},
 })

@@ -11,7 +11,7 @@ import (
 type rule struct {
 	op       *graph.Op
 	attr     []int
-	states   []string // the names of tensors that have the parameter's type and are at first zero
+	states   []string // the names of tensors that have the parameter's shape and wide type, and are at first zero
 	momentum float64  // the setting that a schedule may vary, or 0
 	// scalars appends the op's scalars for a parameter's step-th update, counting from 1.
 	scalars func(dst []float64, now pace, step int) []float64
@@ -40,7 +40,8 @@ func readTrained(t *graph.Tape, v *graph.Var) graph.Tensor {
 
 // update records the update of one parameter.
 func (o *Optimizer) update(t *graph.Tape, p *parameter, grad graph.Tensor) {
-	g, value := p.group, t.Read(p.variable)
+	g, stored := p.group, t.Read(p.variable)
+	grad, value := widened(grad), widened(stored)
 	o.operands = append(o.operands[:0], grad, value)
 	for i := range p.state {
 		o.operands = append(o.operands, readLike(t, &p.state[i], value))
@@ -56,7 +57,11 @@ func (o *Optimizer) update(t *graph.Tape, p *parameter, grad graph.Tensor) {
 		}
 		o.results = g.op.Append(o.results[:0], g.attr, o.operands...)
 	}
-	t.Assign(p.variable, o.results[0])
+	next := o.results[0]
+	if next.Defined() && next.DType() == value.DType() { // Assign refuses anything else
+		next = ops.Cast(next, stored.DType())
+	}
+	t.Assign(p.variable, next)
 	for i, v := range p.state {
 		t.Assign(v, o.results[1+i])
 	}
@@ -65,15 +70,16 @@ func (o *Optimizer) update(t *graph.Tape, p *parameter, grad graph.Tensor) {
 // readLike reads a variable that goes with a parameter. It makes the variable if it is nil, and
 // casts it if the parameter has been cast.
 func readLike(t *graph.Tape, v **graph.Var, param graph.Tensor) graph.Tensor {
+	d := wide(param.DType())
 	if *v == nil {
-		*v = graph.NewVar(ops.Zeros(param.DType(), param.Shape()...))
+		*v = graph.NewVar(ops.Zeros(d, param.Shape()...))
 	}
 	x := t.Read(*v)
 	if !x.SameShape(param) {
 		graph.Fail("Step", []graph.Tensor{x, param}, "a parameter has changed shape: make a new optimizer")
 	}
-	if x.DType() != param.DType() {
-		*v = graph.NewVar(ops.Cast((*v).Value(), param.DType()))
+	if x.DType() != d {
+		*v = graph.NewVar(ops.Cast((*v).Value(), d))
 		x = t.Read(*v)
 	}
 	return x

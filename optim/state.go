@@ -106,7 +106,7 @@ func (o *Optimizer) pieces() pieces.List {
 	return l
 }
 
-// companion returns the piece for a variable that has a parameter's type, and is zero while it is nil.
+// companion returns the piece for a variable that has a parameter's shape and wide type, and is zero while it is nil.
 func companion(v **graph.Var, param *graph.Var) pieces.Piece {
 	piece := pieces.Piece{Value: zerosLike(param), Set: func(x graph.Tensor) { *v = graph.NewVar(x) }}
 	if *v != nil {
@@ -115,8 +115,8 @@ func companion(v **graph.Var, param *graph.Var) pieces.Piece {
 	return piece
 }
 
-// zerosLike returns zeros that take no memory.
+// zerosLike returns zeros, of v's wide type, that take no memory.
 func zerosLike(v *graph.Var) graph.Tensor {
 	t := v.Type()
-	return ops.Expand(ops.Zeros(t.DType), t.Shape...)
+	return ops.Expand(ops.Zeros(wide(t.DType)), t.Shape...)
 }
