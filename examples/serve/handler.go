@@ -16,7 +16,19 @@ import (
 // A model is what is served. Any goroutine may run it.
 type model struct {
 	inputs, outputs []onnx.Value
-	run             func(...graph.Tensor) ([]graph.Tensor, error)
+	apply           func(*graph.Tape, ...graph.Tensor) []graph.Tensor
+}
+
+// run computes the outputs in a pass of its own, which stops when ctx ends.
+func (m model) run(ctx context.Context, inputs []graph.Tensor) (outputs []graph.Tensor, err error) {
+	_, err = graph.Run(func(t *graph.Tape) graph.Tensor {
+		outputs = m.apply(t, inputs...)
+		for _, y := range outputs {
+			t.Keep(y)
+		}
+		return graph.Tensor{}
+	}, graph.Context(ctx))
+	return outputs, err
 }
 
 type limits struct {
@@ -69,7 +81,7 @@ func (p *predictor) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// predict waits for its turn, unless ctx ends first. A pass that has begun keeps its turn until it is done.
+// predict waits for its turn and runs the model, unless ctx ends first.
 func (p *predictor) predict(ctx context.Context, body []byte) (map[string]array, error) {
 	select {
 	case p.running <- struct{}{}:
@@ -81,7 +93,7 @@ func (p *predictor) predict(ctx context.Context, body []byte) (map[string]array,
 	if err != nil {
 		return nil, err
 	}
-	outputs, err := p.run(inputs...)
+	outputs, err := p.run(ctx, inputs)
 	if err != nil {
 		return nil, err
 	}

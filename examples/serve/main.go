@@ -59,7 +59,7 @@ func run(ctx context.Context, path string, port int, l limits) error {
 		return err
 	}
 	fmt.Printf("serving %v → %v at http://%s/predict\n", m.Inputs, m.Outputs, listener.Addr())
-	return serve(ctx, listener, newHandler(model{m.Inputs, m.Outputs, m.Run}, l), l.time)
+	return serve(ctx, listener, newHandler(model{m.Inputs, m.Outputs, m.Apply}, l), l.time)
 }
 
 func load(path string) (*onnx.Model, error) {

@@ -32,7 +32,7 @@ var ample = limits{bytes: 1 << 20, requests: 64, passes: 4, time: time.Minute}
 func handlerOf(t *testing.T, path string) http.Handler {
 	m, err := load(path)
 	require.NoError(t, err)
-	return newHandler(model{m.Inputs, m.Outputs, m.Run}, ample)
+	return newHandler(model{m.Inputs, m.Outputs, m.Apply}, ample)
 }
 
 func send(h http.Handler, method, path, body string) *httptest.ResponseRecorder {
@@ -48,9 +48,9 @@ func post(h http.Handler, body string) *httptest.ResponseRecorder {
 // echo returns its input, after calling wait.
 func echo(d graph.DType, wait func()) model {
 	x := []onnx.Value{{Name: "x", DType: d}}
-	return model{x, x, func(in ...graph.Tensor) ([]graph.Tensor, error) {
+	return model{x, x, func(_ *graph.Tape, in ...graph.Tensor) []graph.Tensor {
 		wait()
-		return in, nil
+		return in
 	}}
 }
 
@@ -126,7 +126,7 @@ func TestBadRequestsAreToldWhy(t *testing.T) {
 	assert.Equal(t, http.StatusOK, post(h, one).Code)
 
 	m := echo(graph.Float32, nil)
-	m.run = func(in ...graph.Tensor) ([]graph.Tensor, error) { return []graph.Tensor{ops.Div(in[0], 0)}, nil }
+	m.apply = func(_ *graph.Tape, in ...graph.Tensor) []graph.Tensor { return []graph.Tensor{ops.Div(in[0], 0)} }
 	assert.Contains(t, post(newHandler(m, ample), one).Body.String(), `output "x" does not fit in JSON`)
 }
 
@@ -150,6 +150,17 @@ func TestABusyServerQueuesRefusesAndTimesOut(t *testing.T) {
 		assert.EqualValues(t, 2, passes.Load(), "the request that timed out in the queue never ran")
 		assert.Equal(t, http.StatusOK, post(h, one).Code)
 	})
+}
+
+func TestAPassStopsWithItsRequest(t *testing.T) {
+	ctx, giveUp := context.WithCancel(t.Context())
+	defer giveUp()
+	m := model{apply: func(tape *graph.Tape, in ...graph.Tensor) []graph.Tensor {
+		giveUp()
+		return []graph.Tensor{ops.Exp(tape.Watch(in[0]))}
+	}}
+	_, err := m.run(ctx, []graph.Tensor{graph.Scalar(1.0)})
+	assert.ErrorIs(t, err, context.Canceled)
 }
 
 // A watchedListener tells when it is closed.
