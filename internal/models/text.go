@@ -75,14 +75,8 @@ func NewCharLSTM(vocab, width, hidden int) *CharLSTM {
 
 // Forward maps tokens, of shape [batch length], to logits of shape [batch length vocab].
 func (c *CharLSTM) Forward(t *graph.Tape, tokens graph.Tensor) graph.Tensor {
-	logits, _ := c.Extend(t, tokens, layers.State{})
-	return logits
-}
-
-// Extend is Forward for tokens that follow those that led to a state. It also returns the next state.
-func (c *CharLSTM) Extend(t *graph.Tape, tokens graph.Tensor, state layers.State) (graph.Tensor, layers.State) {
-	x, next := c.LSTM.Run(t, c.Tokens.Forward(t, tokens), state, nil)
-	return c.Head.Forward(t, x), next
+	x, _ := c.LSTM.Run(t, c.Tokens.Forward(t, tokens), layers.State{}, nil)
+	return c.Head.Forward(t, x)
 }
 
 // TokenLoss is [ops.CrossEntropy] for logits of shape [batch length vocab] and targets of shape [batch length].

@@ -25,7 +25,7 @@ func TestReduceScatterThenAllGatherIsASum(t *testing.T) {
 	for rank, terms := range [][]float64{{1, 2, 3, 4}, {10, 20, 30, 40}} {
 		d, data := open(t, path, Options{Index: rank}), encode(backends.Float32, terms)
 		ranks.Go(func() {
-			assert.NoError(t, d.Within(func() error {
+			assert.NoError(t, d.within(func() error {
 				var o owner
 				all := gpu.Pointer{Memory: gpu.Memory(d.newMemory(&o, len(data)))}
 				half := nv.Address(d.newMemory(&o, len(data)/2))

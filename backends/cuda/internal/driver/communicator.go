@@ -181,7 +181,7 @@ func (c *communicator) guard(f func() error) error {
 	c.turn.Lock()
 	defer c.turn.Unlock()
 	if c.failed == nil {
-		if err := c.Within(f); err != nil {
+		if err := c.within(f); err != nil {
 			c.failed = fmt.Errorf("%s: NCCL: %w", c.info.Name, errors.Join(classify(err), c.end(c.nccl.CommAbort)))
 		}
 	}
@@ -193,7 +193,7 @@ func (c *communicator) end(how func(nv.Comm) error) error {
 	if c.comm == 0 {
 		return nil
 	}
-	return c.Within(func() error {
+	return c.within(func() error {
 		err := how(c.comm)
 		c.comm = 0
 		return errors.Join(err, c.Wait(), c.cu.StreamSynchronize(c.side))
@@ -202,5 +202,5 @@ func (c *communicator) end(how func(nv.Comm) error) error {
 
 func (c *communicator) Close() error {
 	c.failed = errors.New("the communicator is closed")
-	return errors.Join(c.end(c.nccl.CommDestroy), c.Within(c.owned.Close))
+	return errors.Join(c.end(c.nccl.CommDestroy), c.within(c.owned.Close))
 }

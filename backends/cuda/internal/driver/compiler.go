@@ -18,9 +18,9 @@ type Compiler struct {
 	identity string
 }
 
-// NewCompiler returns the compiler for a compute capability, such as 90. For a GPU that is newer than
+// newCompiler returns the compiler for a compute capability, such as 90. For a GPU that is newer than
 // NVRTC it makes PTX, which the driver finishes.
-func NewCompiler(nvrtc *nv.NVRTC, capability int) (*Compiler, error) {
+func newCompiler(nvrtc *nv.NVRTC, capability int) (*Compiler, error) {
 	var major, minor, count int32
 	if err := errors.Join(nvrtc.Version(&major, &minor), nvrtc.GetNumSupportedArchs(&count)); err != nil {
 		return nil, err

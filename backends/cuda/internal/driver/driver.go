@@ -54,7 +54,7 @@ func (s *System) Open(options Options) (*Driver, error) {
 		d.context = own(&d.primary, func(c *nv.Context) error { return s.cu.DevicePrimaryCtxRetain(c, device) },
 			func(nv.Context) error { return s.cu.DevicePrimaryCtxRelease(device) })
 	}
-	d.primary.do(func() error { return d.Within(func() error { return d.start(options) }) })
+	d.primary.do(func() error { return d.within(func() error { return d.start(options) }) })
 	if err := d.primary.finish(); err != nil {
 		return nil, fmt.Errorf("%s: %w", options.Name, err)
 	}
@@ -82,7 +82,7 @@ func (d *Driver) start(options Options) error {
 
 	var nvrtc *nv.NVRTC
 	o.do(func() (err error) { nvrtc, d.blas, err = d.toolkit(d.capability); return err })
-	o.do(func() (err error) { d.Compiler, err = NewCompiler(nvrtc, d.capability); return err })
+	o.do(func() (err error) { d.Compiler, err = newCompiler(nvrtc, d.capability); return err })
 	if o.err != nil {
 		return o.err
 	}
@@ -125,8 +125,8 @@ func (d *Driver) Leave() {
 	d.mu.Unlock()
 }
 
-// Within calls f between Enter and Leave.
-func (d *Driver) Within(f func() error) error {
+// within calls f between Enter and Leave.
+func (d *Driver) within(f func() error) error {
 	if err := d.Enter(); err != nil {
 		return err
 	}
@@ -178,7 +178,7 @@ func (d *Driver) Wait() error { return d.cu.StreamSynchronize(d.stream) }
 
 // Lend calls f while the context is current and the queue is empty, and then waits for the work that f has queued on any stream.
 func (d *Driver) Lend(f func() error) error {
-	return d.Within(func() error {
+	return d.within(func() error {
 		if err := d.Wait(); err != nil {
 			return err
 		}

@@ -149,7 +149,7 @@ func TestContextsFollowGoroutines(t *testing.T) {
 		for n := range byte(4) {
 			all.Go(func() {
 				for range 20 {
-					assert.NoError(t, d.Within(func() error {
+					assert.NoError(t, d.within(func() error {
 						memory, err := d.Alloc(1)
 						assert.NoError(t, err)
 						time.Sleep(time.Microsecond) // after which a goroutine that is not locked may be on another thread
@@ -213,7 +213,7 @@ func TestTheRealNVRTC(t *testing.T) {
 		nvrtc, err := nv.Path{filepath.Join(root, "lib")}.NVRTC(newestCUDA - i)
 		require.NoError(t, err)
 		for capability, want := range map[int]string{80: "^\x7fELF", 90: "^\x7fELF", 990: `(?s)\.target sm_\d+.*\.entry increment.*\x00$`} {
-			c, err := NewCompiler(nvrtc, capability)
+			c, err := newCompiler(nvrtc, capability)
 			require.NoError(t, err)
 			binary, err := c.Compile(increment)
 			require.NoError(t, err)

@@ -57,8 +57,8 @@ func TestEveryCallCanFail(t *testing.T) {
 		s.Set(t, "fail in", call)
 		d, err := tryOpen(path, Options{})
 		if err == nil {
-			if err = d.Within(func() error { return exercise(d) }); err != nil {
-				require.NoError(t, d.Within(func() error { return exercise(d) }), "after %v", err)
+			if err = d.within(func() error { return exercise(d) }); err != nil {
+				require.NoError(t, d.within(func() error { return exercise(d) }), "after %v", err)
 			}
 			closing := d.Close()
 			if failure, ok := errors.AsType[*nv.Error](closing); ok && failure.Call == "cuCtxPushCurrent_v2" {
