@@ -10,24 +10,17 @@ import (
 	"github.com/tapir/tapir/optim"
 )
 
-// The README quotes this.
+// The README has the same program.
 func Example() {
-	x := graph.New([]float32{0, 0, 0, 1, 1, 0, 1, 1}, 4, 2)
-	y := graph.New([]int{0, 1, 1, 0})
-
-	graph.Seed(1)
+	x, y := graph.New([]float32{0, 0, 0, 1, 1, 0, 1, 1}, 4, 2), graph.New([]int{0, 1, 1, 0})
 	model := layers.NewSequential(layers.NewLinear(2, 16), layers.NewTanh(), layers.NewLinear(16, 2))
 	opt := optim.NewAdam(layers.Params(model), 0.05)
+	loss := func(t *graph.Tape) graph.Tensor { return ops.CrossEntropy(model.Forward(t, x), y) }
 	for range 200 {
-		_, err := opt.Step(func(t *graph.Tape) graph.Tensor {
-			return ops.CrossEntropy(model.Forward(t, x), y)
-		})
-		if err != nil {
+		if _, err := opt.Step(loss); err != nil {
 			log.Fatal(err)
 		}
 	}
-
-	classes, err := graph.Run(func(t *graph.Tape) graph.Tensor { return ops.ArgMax(model.Forward(t, x), 1) })
-	fmt.Println(classes, err)
+	fmt.Println(graph.Run(func(t *graph.Tape) graph.Tensor { return ops.ArgMax(model.Forward(t, x), 1) }))
 	// Output: [0 1 1 0] <nil>
 }
