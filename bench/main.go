@@ -3,7 +3,7 @@
 //	go run ./bench step [-mode train|infer|infer1] [-seconds N] [-profile] WORKLOAD
 //	go run ./bench matmul [-seconds N]
 //	go run ./bench compare [-set standard|awkward|fresh] [-mode M] [-peers A,B] [-rounds N] [-seconds N] [WORKLOAD...]
-//	go run ./bench dynamic [-rounds N] [WORKLOAD]
+//	go run ./bench dynamic|recipes [-rounds N] [WORKLOAD]
 //	go run ./bench ops [-run REGEXP] [-sizes N,N] [-seconds N] [-csv FILE]
 //	go run ./bench onnx [-rounds N] [-seconds N] [-alone [-cpuprofile FILE]] [MODEL...]
 //	go run ./bench distributed [-rounds N] [-seconds N] [WORKLOAD...]
@@ -23,13 +23,15 @@ import (
 
 	_ "github.com/tapir/tapir/backends/cuda"   // for TAPIR_DEVICE=cuda
 	_ "github.com/tapir/tapir/backends/opencl" // for TAPIR_DEVICE=opencl
+	"github.com/tapir/tapir/bench/internal/workloads"
 )
 
 var commands = map[string]func(out io.Writer, args []string) error{
 	"step":        stepCommand,
 	"matmul":      matmulCommand,
 	"compare":     compareCommand,
-	"dynamic":     dynamicCommand,
+	"dynamic":     loops{"dynamic", workloads.Dynamic}.command,
+	"recipes":     loops{"recipes", workloads.Recipes}.command,
 	"ops":         opsCommand,
 	"onnx":        onnxCommand,
 	"distributed": distributedCommand,

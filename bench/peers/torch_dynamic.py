@@ -12,10 +12,11 @@ from collections.abc import Callable
 
 import torch
 import torch.nn.functional as F
-from models import CharLSTM, token_loss
+from models import CharLSTM, adam, token_loss
 from torch import Tensor, nn
 
 STEPS = 500
+Step = Callable[[], None]
 
 
 class Shapes:
@@ -40,45 +41,54 @@ class TreeNet(nn.Module):
         return torch.tanh(self.join(torch.cat([self.encode(leaves[:cut], shapes), self.encode(leaves[cut:], shapes)], 1)))
 
 
-def tree(shapes: Shapes) -> tuple[nn.Module, Callable[[], Tensor]]:
-    model, words, label = TreeNet(1000, 64, 5), torch.randint(1000, (64,)), torch.tensor([3])
+def stepper(model: nn.Module, next_loss: Callable[[], Tensor]) -> Step:
+    """Returns the function that takes one step of Adam on the model's trainable parameters, and reads the loss."""
+    params = [p for p in model.parameters() if p.requires_grad]
+    optimizer = adam(params, fused=True)
+
+    def step() -> None:
+        optimizer.zero_grad()
+        loss = next_loss()
+        loss.backward(inputs=params)
+        optimizer.step()
+        loss.item()
+
+    return step
+
+
+def tree() -> Step:
+    model, words, label, shapes = TreeNet(1000, 64, 5), torch.randint(1000, (64,)), torch.tensor([3]), Shapes()
 
     def loss() -> Tensor:
         leaves = model.words(words[: 8 + shapes.below(57)]).split(1)
         return F.cross_entropy(model.head(model.encode(leaves, shapes)), label)
 
-    return model, loss
+    return stepper(model, loss)
 
 
-def lengths(shapes: Shapes) -> tuple[nn.Module, Callable[[], Tensor]]:
-    model, x, y = CharLSTM(65, 64, 256), torch.randint(65, (32, 96)), torch.randint(65, (32, 96))
+def lengths() -> Step:
+    model, x, y, shapes = CharLSTM(65, 64, 256), torch.randint(65, (32, 96)), torch.randint(65, (32, 96)), Shapes()
 
     def loss() -> Tensor:
         length = 17 + shapes.below(80)
         return token_loss(model(x[:, :length]), y[:, :length])
 
-    return model, loss
+    return stepper(model, loss)
 
 
-WORKLOADS = {"tree": tree, "lengths": lengths}
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workload", choices=WORKLOADS)
+def time_loop(*loops: Callable[[], Step]) -> None:
+    """Times the loop that the command line names."""
+    named = {loop.__name__: loop for loop in loops}
+    parser = argparse.ArgumentParser()
+    parser.add_argument("workload", choices=named)
     args = parser.parse_args()
 
     torch.set_flush_denormal(True)
-    model, next_loss = WORKLOADS[args.workload](Shapes())
-    optimizer = torch.optim.Adam(model.parameters(), lr=1e-3, fused=True)
+    step = named[args.workload]()
     times = []
     for _ in range(STEPS):
         start = time.perf_counter()
-        optimizer.zero_grad()
-        loss = next_loss()
-        loss.backward()
-        optimizer.step()
-        loss.item()
+        step()
         times.append(1e3 * (time.perf_counter() - start))
     print(json.dumps({
         "peer": "pytorch",
@@ -90,4 +100,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    time_loop(tree, lengths)

@@ -9,9 +9,14 @@ import (
 	"github.com/tapir/tapir/ops"
 )
 
-// Dynamic has the models whose graph differs on every step, as bench/peers/torch_dynamic.py defines
-// them. Each makes a function that trains on the next graph, and returns the loss.
-var Dynamic = map[string]func() func() (float64, error){"tree": tree, "lengths": lengths}
+// A Step trains a model once more, and returns the loss.
+type Step func() (float64, error)
+
+// A Loop makes a model, its data and its optimizer.
+type Loop func() Step
+
+// Dynamic has the models whose graph differs on every step, as bench/peers/torch_dynamic.py defines them.
+var Dynamic = map[string]Loop{"tree": tree, "lengths": lengths}
 
 // shapes is the generator that the peer has too.
 type shapes uint32
@@ -36,7 +41,7 @@ func (n *treeNet) encode(t *graph.Tape, leaves []graph.Tensor, s *shapes) graph.
 	return ops.Tanh(n.Join.Forward(t, ops.Concat(1, n.encode(t, leaves[:cut], s), n.encode(t, leaves[cut:], s))))
 }
 
-func tree() func() (float64, error) {
+func tree() Step {
 	model := &treeNet{layers.NewEmbedding(1000, 64), layers.NewLinear(2*64, 64), layers.NewLinear(64, 5)}
 	words, label := classes(1000, 64).Random(rand.New(rand.NewPCG(0, 0))), graph.New([]int{3})
 	optimizer, s := adam(layers.Params(model)), shapes(1)
@@ -48,7 +53,7 @@ func tree() func() (float64, error) {
 	}
 }
 
-func lengths() func() (float64, error) {
+func lengths() Step {
 	model, random := lstm(), rand.New(rand.NewPCG(0, 0))
 	x, y := classes(65, 32, 96).Random(random), classes(65, 32, 96).Random(random)
 	optimizer, s := adam(layers.Params(model)), shapes(1)

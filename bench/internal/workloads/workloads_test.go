@@ -26,3 +26,16 @@ func TestASteadyStepHardlyAllocates(t *testing.T) {
 		assert.LessOrEqual(t, testing.AllocsPerRun(5, step), 10.0)
 	})
 }
+
+func TestEachLoopTrains(t *testing.T) {
+	for _, loops := range []map[string]workloads.Loop{workloads.Dynamic, workloads.Recipes} {
+		for name, loop := range loops {
+			step := loop()
+			first, err := step()
+			require.NoError(t, err, name)
+			second, err := step()
+			require.NoError(t, err, name)
+			assert.NotEqual(t, first, second, name)
+		}
+	}
+}
