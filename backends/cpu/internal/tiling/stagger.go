@@ -29,16 +29,23 @@ func Stagger(steps []*fuse.Step) {
 	if buffers == nil {
 		return
 	}
-	users := map[*loop.Buffer][]*fuse.Step{}
+	// Temporaries of one length can be written over one another, as an activation is over its dropout mask.
+	// Only loops can leave gaps, so a length that any other step uses stays as it is.
+	users, fixed := map[*loop.Buffer][]*fuse.Step{}, map[int]bool{}
 	for _, s := range steps {
 		for _, b := range s.Buffers() {
+			if s.Loop == nil && b.Role == loop.Temporary {
+				fixed[b.Len] = true
+			}
 			if widths[b] > 0 {
 				users[b] = slices.Compact(append(users[b], s))
 			}
 		}
 	}
 	for _, b := range buffers {
-		staggering{b, widths[b], align.Line / b.DType.Size()}.apply(users[b])
+		if !fixed[b.Len] {
+			staggering{b, widths[b], align.Line / b.DType.Size()}.apply(users[b])
+		}
 	}
 }
 
@@ -74,9 +81,6 @@ type staggering struct {
 func (s staggering) apply(users []*fuse.Step) {
 	loops := make([]*loop.Loop, len(users))
 	for i, user := range users {
-		if user.Loop == nil {
-			return
-		}
 		if loops[i] = s.loop(user.Loop); loops[i] == nil {
 			return
 		}
