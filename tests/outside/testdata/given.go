@@ -41,6 +41,7 @@ type someModel struct {
 var (
 	t                     *graph.Tape
 	x, y, images, example graph.Tensor
+	imageCodes, textCodes graph.Tensor
 	up, down              *graph.Var
 	f                     func(*graph.Tape) graph.Tensor
 	first, second         backends.Device
