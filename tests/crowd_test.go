@@ -114,13 +114,16 @@ func eachCrowdModel(b *testing.B, f func(b *testing.B, r *trainer)) {
 	}
 }
 
-// BenchmarkCrowd compares the inferences of a crowd, beside a trainer, with those of one goroutine that has the machine to itself.
+// BenchmarkCrowd compares the inferences of a crowd beside a trainer with those of one goroutine: beside
+// the trainer too, and with the machine to itself.
 func BenchmarkCrowd(b *testing.B) {
 	eachCrowdModel(b, func(b *testing.B, r *trainer) {
-		one, _ := throughput(b, r, 1, false)
+		alone, _ := throughput(b, r, 1, false)
+		one, _ := throughput(b, r, 1, true)
 		all, steps := throughput(b, r, crowd, true)
-		b.ReportMetric(one, "alone/s")
-		b.ReportMetric(all/one, "crowd/alone")
+		b.ReportMetric(alone, "alone/s")
+		b.ReportMetric(all/one, "crowd/one")
+		b.ReportMetric(all/alone, "crowd/alone")
 		b.ReportMetric(steps, "steps/s")
 	})
 }

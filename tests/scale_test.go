@@ -76,7 +76,7 @@ func runLong(t testing.TB, tape, way string, n int) {
 		defer func() {
 			p, err := profiler.Stop()
 			require.NoError(t, err)
-			assert.NotEmpty(t, p.Plans)
+			assert.NotEqual(t, len(p.Plans) > 0, p.Dropped > 0, "a tape is profiled, or counted as too long for that")
 		}()
 	}
 	var grad T
