@@ -1,7 +1,5 @@
 package backends
 
-import "errors"
-
 // An Accelerator is a [Device] with memory of its own, such as a GPU.
 //
 // Package graph decides what is copied and when, and keeps buffers for reuse, so an accelerator needs
@@ -19,9 +17,6 @@ type Accelerator interface {
 	// package graph cuts a program at those, and runs them on the host.
 	CompileResident(p *Program) (ResidentPlan, error)
 }
-
-// ErrOutOfMemory says that a device, or the host, has no room for a buffer.
-var ErrOutOfMemory = errors.New("out of memory")
 
 // A Buffer is memory on an [Accelerator]. Offsets are in bytes, and data is never empty.
 type Buffer interface {

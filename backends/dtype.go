@@ -49,6 +49,14 @@ func (d DType) Size() int { return dtypes[d].size }
 // IsFloat reports whether d is a floating-point type.
 func (d DType) IsFloat() bool { return d >= Float16 }
 
+// Wide returns the type in which arithmetic on d is done: Float32 for a 16-bit float, and otherwise d.
+func (d DType) Wide() DType {
+	if d == Float16 || d == BFloat16 {
+		return Float32
+	}
+	return d
+}
+
 // IsInteger reports whether d is a signed or unsigned integer type.
 func (d DType) IsInteger() bool { return Uint8 <= d && d <= Int64 }
 

@@ -32,7 +32,7 @@ func (w *World) Sum(x graph.Tensor) graph.Tensor {
 // summable returns the type in which ranks add up numbers of type d.
 func summable(d graph.DType) graph.DType {
 	if d.IsFloat() {
-		return max(d, graph.Float32)
+		return d.Wide()
 	}
 	return graph.Int64
 }

@@ -24,7 +24,7 @@ func newAdapter(s site, rank int, alpha float64) *Adapter {
 		out, in = in, out
 	}
 	a := &Adapter{uniform("Adapt", 1/math.Sqrt(float64(in)), rank, in), filled("Adapt", 0, out, rank), graph.NewVar(graph.Scalar(alpha))}
-	Cast(a, max(weight.DType, graph.Float32)) // 16 bits would round small updates away
+	Cast(a, weight.DType.Wide()) // 16 bits would round small updates away
 	MoveTo(a, s.weight.Device())
 	return a
 }
@@ -40,7 +40,7 @@ func (a *Adapter) Add(t *graph.Tape, x, y graph.Tensor) graph.Tensor {
 // addRows is Add for the outputs that some rows of B stand for.
 func (a *Adapter) addRows(t *graph.Tape, x, y, rows graph.Tensor) graph.Tensor {
 	var none graph.Tensor
-	d := max(y.DType(), graph.Float32)
+	d := y.DType().Wide()
 	change := ops.Linear(ops.Linear(ops.Cast(x, d), a.scaledA(t, d), none), ops.Cast(rows, d), none)
 	return ops.Cast(ops.Add(y, change), y.DType())
 }
@@ -54,7 +54,7 @@ func (a *Adapter) scaledA(t *graph.Tape, d graph.DType) graph.Tensor {
 // merged returns the map's weight with the adapter's change, rounded once.
 func (a *Adapter) merged(t *graph.Tape, s site) graph.Tensor {
 	weight := t.Read(s.weight)
-	d := max(weight.DType(), graph.Float32)
+	d := weight.DType().Wide()
 	change := ops.MatMul(ops.Cast(t.Read(a.B), d), a.scaledA(t, d))
 	if s.transposed {
 		change = ops.Transpose(change, 0, 1)

@@ -148,8 +148,8 @@ func init() {
 // atLeastFloat32 returns x as float32 if it is a 16-bit float, which a chain of primitives would
 // round too often.
 func atLeastFloat32(x graph.Tensor) graph.Tensor {
-	if d := x.DType(); d == graph.Float16 || d == graph.BFloat16 {
-		return Cast(x, graph.Float32)
+	if d := x.DType(); d != d.Wide() {
+		return Cast(x, d.Wide())
 	}
 	return x
 }

@@ -4,7 +4,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/tapir/tapir/formats/onnx/internal/operator"
 	"github.com/tapir/tapir/formats/onnx/internal/program"
 	"github.com/tapir/tapir/graph"
 	"github.com/tapir/tapir/layers"
@@ -77,7 +76,7 @@ func (m *Model) Apply(t *graph.Tape, inputs ...graph.Tensor) []graph.Tensor {
 		return widen(t, x)
 	}, func(weight int, x, y graph.Tensor) graph.Tensor { return m.linearOf[weight].Adapter.Add(t, x, y) })
 	for i, y := range outputs {
-		if d := m.Outputs[i].DType; y.DType() == operator.Widened(d) && y.DType() != d {
+		if d := m.Outputs[i].DType; y.DType() == d.Wide() && y.DType() != d {
 			outputs[i] = ops.Cast(y, d)
 		}
 	}
@@ -115,7 +114,7 @@ func (m *Model) read(t *graph.Tape, name string) graph.Tensor {
 }
 
 func widen(t *graph.Tape, x graph.Tensor) graph.Tensor {
-	if wide := operator.Widened(x.DType()); wide != x.DType() {
+	if wide := x.DType().Wide(); wide != x.DType() {
 		return ops.Cast(t.Watch(x), wide)
 	}
 	return x

@@ -46,7 +46,7 @@ func init() {
 		return ops.Remainder(n.in(0), n.in(1))
 	})
 	define("Where", func(n *Node) tensor { return ops.Where(n.in(0), n.in(1), n.in(2)) })
-	define("Cast", func(n *Node) tensor { return ops.Cast(ops.Cast(n.in(0), n.dtype("to")), Widened(n.dtype("to"))) })
+	define("Cast", func(n *Node) tensor { return ops.Cast(ops.Cast(n.in(0), n.dtype("to")), n.dtype("to").Wide()) })
 	define("CastLike", func(n *Node) tensor { return ops.Cast(n.in(0), n.in(1).DType()) })
 	define("IsInf", func(n *Node) tensor {
 		is := func(attribute string, sign int) tensor {

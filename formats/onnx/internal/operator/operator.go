@@ -38,11 +38,3 @@ func define(name string, f func(n *Node) tensor, host ...int) {
 }
 
 func defineMany(name string, f func(n *Node) []tensor, host ...int) { table[name] = Operator{f, host} }
-
-// Widened returns the type in which elements of type d are held: float32 for a 16-bit float.
-func Widened(d graph.DType) graph.DType {
-	if d.IsFloat() {
-		return max(d, graph.Float32)
-	}
-	return d
-}

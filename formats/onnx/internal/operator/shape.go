@@ -72,7 +72,7 @@ func init() {
 		x := n.ranked(0, 2)
 		d := x.DType()
 		if n.has("dtype") {
-			d = Widened(n.dtype("dtype"))
+			d = n.dtype("dtype").Wide()
 		}
 		return ops.Cast(ops.Equal(ops.Sub(counting(x.Dim(1)), ops.Unsqueeze(counting(x.Dim(0)), 1)), n.int("k", 0)), d)
 	})
@@ -203,5 +203,5 @@ func constantOfShape(n *Node) tensor {
 		require(err == nil, "value: %w", err)
 	}
 	require(!slices.Contains(shape, -1), "no tensor can have shape %v", shape)
-	return ops.Expand(ops.Reshape(ops.Cast(value, Widened(value.DType()))), shape...) // a view, so it takes no memory
+	return ops.Expand(ops.Reshape(ops.Cast(value, value.DType().Wide())), shape...) // a view, so it takes no memory
 }

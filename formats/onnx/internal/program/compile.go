@@ -106,7 +106,7 @@ func (c *compiler) declare(s *scope, name string) int {
 func (c *compiler) store(s *scope, name string, t *pb.TensorProto, initializer bool) error {
 	x, err := c.read(t)
 	if err == nil {
-		err = graph.Try(func() { x = ops.Cast(x, operator.Widened(x.DType())) })
+		err = graph.Try(func() { x = ops.Cast(x, x.DType().Wide()) })
 	}
 	if err != nil {
 		return fmt.Errorf("tensor %q: %w", name, err)
