@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/tapir/tapir/graph"
+	"github.com/tapir/tapir/internal/align"
 )
 
 // A Loader deals out a data set in batches. Each of its random choices is a function of its seed, the
@@ -92,7 +93,11 @@ func (l *Loader) Step() int {
 func (l *Loader) Batches(ctx context.Context) iter.Seq2[Batch, error] {
 	return func(yield func(Batch, error) bool) {
 		at := l.now()
-		order := l.numbers()
+		order, err := l.numbers()
+		if err != nil {
+			yield(Batch{}, err)
+			return
+		}
 		if !l.unshuffled {
 			randomFor(at.seed, at.epoch).Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
 		}
@@ -117,7 +122,11 @@ func (l *Loader) Batches(ctx context.Context) iter.Seq2[Batch, error] {
 // InOrder yields all the examples in their own order, for evaluation. A transform that makes a random choice is an error.
 // It neither reads nor moves the loader's position. Errors end it as they end [Loader.Batches].
 func (l *Loader) InOrder(ctx context.Context) iter.Seq2[Batch, error] {
-	return l.batches(ctx, l.numbers(), noChoices)
+	order, err := l.numbers()
+	if err != nil {
+		return func(yield func(Batch, error) bool) { yield(Batch{}, err) }
+	}
+	return l.batches(ctx, order, noChoices)
 }
 
 func (l *Loader) batches(ctx context.Context, order []int, choose choices) iter.Seq2[Batch, error] {
@@ -127,12 +136,15 @@ func (l *Loader) batches(ctx context.Context, order []int, choose choices) iter.
 	})
 }
 
-func (l *Loader) numbers() []int {
-	numbers := make([]int, l.set.Len())
+func (l *Loader) numbers() ([]int, error) {
+	numbers, err := align.Make[int](l.set.Len())
+	if err != nil {
+		return nil, fmt.Errorf("%d examples are too many to list: %w", l.set.Len(), err)
+	}
 	for i := range numbers {
 		numbers[i] = i
 	}
-	return numbers
+	return numbers, nil
 }
 
 // count returns the number of batches that these many examples make.

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/tapir/tapir/graph"
+	"github.com/tapir/tapir/internal/align"
 )
 
 // maxWeights is the most elements that a new variable may have.
@@ -45,7 +46,10 @@ func filled(op string, value float64, shape ...int) *graph.Var {
 func newRandom() *rand.Rand { return rand.New(rand.NewPCG(graph.NextSeed(), 0)) }
 
 func generate(op string, shape []int, next func() float64) *graph.Var {
-	values := make([]float32, countWeights(op, shape...))
+	values, err := align.Make[float32](countWeights(op, shape...))
+	if err != nil {
+		graph.Fail(op, nil, "a weight of shape %v is too large: %w", shape, err)
+	}
 	for i := range values {
 		values[i] = float32(next())
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tapir/tapir/graph"
+	"github.com/tapir/tapir/internal/align"
 )
 
 var maxPoolOp, maxPoolGradOp, avgPoolOp *graph.Op
@@ -81,7 +82,7 @@ func avgPool(attr []int, in []graph.Tensor) graph.Tensor {
 	for i, w := range g.windows {
 		size, padding := x.Dim(2+i), g.padding[i]
 		margin := padding * (1 - attr[0]) // how much of the padding counts
-		counts := make([]float64, windows.Dim(2+i))
+		counts := must(align.Make[float64](windows.Dim(2 + i)))
 		for j := range counts {
 			start := j*w.Stride - padding
 			counts[j] = float64(min(start+w.Size, size+margin) - max(start, -margin))

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tapir/tapir/graph"
+	"github.com/tapir/tapir/internal/align"
 )
 
 // An Interpolation says how [Upsample] finds values between elements.
@@ -95,7 +96,7 @@ func resizeNearest(x graph.Tensor, axes []resizing) graph.Tensor {
 	split, repeated, joined := x.Shape()[:2], x.Shape()[:2], x.Shape()[:2]
 	for _, r := range axes {
 		if !r.whole() {
-			positions := make([]int, r.out)
+			positions := must(align.Make[int](r.out))
 			for i := range positions {
 				positions[i] = min(int(float32(i)*float32(r.step)), r.in-1) // PyTorch rounds like this for every type
 			}
@@ -114,7 +115,7 @@ func (r resizing) blend(x graph.Tensor, mode Interpolation) graph.Tensor {
 		round = func(v float64) float64 { return float64(float32(v)) }
 	}
 	offset := 0.5 * float64(flag(mode == Bilinear))
-	low, high, shares := make([]int, r.out), make([]int, r.out), make([]float64, r.out)
+	low, high, shares := must(align.Make[int](r.out)), must(align.Make[int](r.out)), must(align.Make[float64](r.out))
 	for i := range shares {
 		at := max(round(round(r.step)*(float64(i)+offset)-offset), 0)
 		low[i] = min(int(at), r.in-1)
@@ -127,7 +128,7 @@ func (r resizing) blend(x graph.Tensor, mode Interpolation) graph.Tensor {
 // becomes a run that leans first to the element before it, then to the one after.
 func (r resizing) blendNeighbours(x graph.Tensor) graph.Tensor {
 	factor := r.out / r.in
-	leansBack, shares := make([]bool, factor), make([]float64, factor)
+	leansBack, shares := must(align.Make[bool](factor)), must(align.Make[float64](factor))
 	for i := range shares {
 		at := (float64(i)+0.5)/float64(factor) - 0.5
 		leansBack[i], shares[i] = at < 0, math.Abs(at)

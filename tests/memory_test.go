@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tapir/tapir/backends"
+	"github.com/tapir/tapir/data"
 	"github.com/tapir/tapir/graph"
 	"github.com/tapir/tapir/internal/align"
 	"github.com/tapir/tapir/internal/testdevice"
@@ -77,7 +78,15 @@ func TestMoreThanTheMachineHasIsAnError(t *testing.T) {
 		"sum":       func(x T) T { return ops.Sum(square(x)) },
 		"sort":      func(x T) T { return ops.Select(ops.ArgSort(spreadOut(x, side*side), 0, ops.Ascending), 0, 0) },
 		"values":    func(x T) T { return graph.New(graph.Values[float32](spreadOut(x, side, side))) },
-		"variable":  func(x T) T { return graph.NewVar(spreadOut(x, side, side)).Value() },
+		"layer":     func(T) T { return layers.NewLinear(side>>5, side>>5).Weight.Value() },
+		"examples": func(x T) T {
+			loader := data.NewLoader(data.Func(side*side, func(int) (data.Example, error) { return data.Example{}, nil }), 1)
+			for _, err := range loader.Batches(t.Context()) {
+				graph.Fail("Batches", nil, "%w", err)
+			}
+			return x
+		},
+		"variable": func(x T) T { return graph.NewVar(spreadOut(x, side, side)).Value() },
 	} {
 		t.Run(name, func(t *testing.T) {
 			for _, err := range eagerAndPlanned(f) {

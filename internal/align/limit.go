@@ -3,6 +3,7 @@ package align
 import (
 	"fmt"
 	"math"
+	"reflect"
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
@@ -54,7 +55,14 @@ func Check(n int) error {
 // Allocate is like [Bytes], but returns an error if there is no room for the bytes.
 func Allocate(n int) ([]byte, error) { return admit(n, Bytes) }
 
-func admit(n int, allocate func(int) []byte) ([]byte, error) {
+// Make is like make, but returns an error if there is no room for the elements.
+func Make[T any](n int) ([]T, error) {
+	size := int(reflect.TypeFor[T]().Size())
+	return admit(min(n, math.MaxInt/size)*size, func(int) []T { return make([]T, n) })
+}
+
+// admit calls allocate with n, if there is room for so many bytes.
+func admit[T any](n int, allocate func(int) []T) ([]T, error) {
 	if n < minCounted || unchecked.Add(int64(min(n, checkEvery))) < checkEvery {
 		return allocate(n), nil
 	}
