@@ -32,6 +32,25 @@ func (t *Tape) close() {
 // Training reports whether the pass trains a model, as opposed to evaluating it.
 func (t *Tape) Training() bool { return t != nil && t.training }
 
+// Dry reports whether the pass is a [DryRun].
+func (t *Tape) Dry() bool {
+	r := t.enter("Dry")
+	defer r.mu.Unlock()
+	return r.dry
+}
+
+// Vars yields the variables that the pass has read or assigned so far. Use it in a range clause.
+func (t *Tape) Vars(yield func(*Var) bool) {
+	r := t.enter("Vars")
+	uses := r.uses
+	r.mu.Unlock()
+	for _, u := range uses {
+		if !yield(u.variable) {
+			return
+		}
+	}
+}
+
 // Read returns the value of v. A pass sees all variables as they were at one moment, and sees
 // its own assignments.
 func (t *Tape) Read(v *Var) Tensor {

@@ -36,7 +36,9 @@ func Adapt(model any, rank int, alpha float64, names ...string) map[string]*Adap
 		earlier = append(earlier, Params(s.adapter)...)
 	}
 	Freeze(model)
-	Unfreeze(earlier)
+	for _, v := range earlier {
+		v.SetFrozen(false)
+	}
 	for _, s := range chosen {
 		*s.field = adapters[s.path]
 	}

@@ -2,7 +2,7 @@ package layers
 
 import (
 	"github.com/tapir/tapir/graph"
-	"github.com/tapir/tapir/ops"
+	"github.com/tapir/tapir/internal/thawed"
 )
 
 // A NamedVar is one of a model's variables.
@@ -30,18 +30,31 @@ func Params(model any) []*graph.Var {
 //
 // A frozen batch norm uses its running statistics in training too, and leaves them as they are.
 // Freeze(Params(model)) freezes the weights alone, so that the statistics go on moving.
-func Freeze(model any) { setFrozen("Freeze", model, true) }
+func Freeze(model any) {
+	for _, v := range variablesOf("Freeze", model) {
+		v.Var.SetFrozen(true)
+	}
+}
 
-// Unfreeze undoes [Freeze].
-func Unfreeze(model any) { setFrozen("Unfreeze", model, false) }
+// Unfreeze undoes [Freeze]. An optimizer that was made from [Params] meanwhile lacks these parameters,
+// so a step that uses them fails until some optimizer has them.
+func Unfreeze(model any) {
+	if list, ok := model.([]*graph.Var); ok && len(list) == 0 {
+		graph.Fail("Unfreeze", nil, "the list is empty: Params leaves out what is frozen, so give the layer itself")
+	}
+	for _, v := range variablesOf("Unfreeze", model) {
+		if v.Var.Frozen() && !v.Buffer {
+			thawed.Note(v.Var)
+		}
+		v.Var.SetFrozen(false)
+	}
+}
 
-func setFrozen(op string, model any, frozen bool) {
+func variablesOf(op string, model any) []NamedVar {
 	if isNil(model) {
 		graph.Fail(op, nil, "the model or variable is nil, as a map gives for a name that it lacks")
 	}
-	for _, v := range walk(model).found {
-		v.Var.SetFrozen(frozen)
-	}
+	return walk(model).found
 }
 
 // Vars returns all the variables of a model, each once, under the first path that leads to it.
@@ -70,15 +83,3 @@ func Vars(model any) []NamedVar {
 // Ties maps each later path to a shared variable, or to a shared part that has variables, to the
 // first path, which is the one that [Vars] gives.
 func Ties(model any) map[string]string { return walk(model).ties }
-
-// Cast converts the floating-point variables of a model, buffers included, to the floating-point type d.
-func Cast(model any, d graph.DType) {
-	if !d.Valid() || !d.IsFloat() {
-		graph.Fail("Cast", nil, "a model cannot be converted to %v, which is not a floating-point type", d)
-	}
-	for _, v := range walk(model).found {
-		if from := v.Var.Type().DType; from.IsFloat() && from != d {
-			v.Var.Set(ops.Cast(v.Var.Value(), d))
-		}
-	}
-}

@@ -5,9 +5,11 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/tapir/tapir/graph"
 	"github.com/tapir/tapir/layers"
+	"github.com/tapir/tapir/ops"
 )
 
 func newVar() *graph.Var { return graph.NewVar(graph.New([]float32{0.5})) }
@@ -140,4 +142,26 @@ func TestSummaryOfAStruct(t *testing.T) {
 		rnn  layers.Layer
 		rest []layers.Layer
 	}{rnn, []layers.Layer{rnn, layers.NewFlatten(), layers.NewFlatten()}}))
+}
+
+func TestA16BitBatchNormKeepsWideStatistics(t *testing.T) {
+	for _, d := range []graph.DType{graph.Float16, graph.BFloat16} {
+		norm := layers.NewBatchNorm(1)
+		layers.Cast(norm, d)
+		for range 200 {
+			y, err := graph.Run(func(t *graph.Tape) graph.Tensor {
+				return norm.Forward(t, ops.Cast(graph.New([]float32{-246, 266}, 2, 1), d))
+			}, graph.Training())
+			require.NoError(t, err)
+			require.Equal(t, d, y.DType())
+		}
+		assert.InEpsilon(t, 10, norm.RunningMean.Value().Item(), 1e-5)
+		assert.InEpsilon(t, 2*256*256, norm.RunningVar.Value().Item(), 1e-5)
+	}
+}
+
+func TestACastThatOverflowsChangesNothing(t *testing.T) {
+	model := []*graph.Var{newVar(), graph.NewVar(graph.New([]float32{1e5}))}
+	assert.ErrorContains(t, graph.Try(func() { layers.Cast(model, graph.Float16) }), `"1" has values that are too large for float16`)
+	assert.Equal(t, graph.Float32, model[0].Type().DType)
 }

@@ -29,10 +29,14 @@ func checkedIndex(check *graph.Op, index graph.Tensor, size int) graph.Tensor {
 // requirement registers an op that has no result, and fails with this cause unless all of its
 // bool operand is true.
 func requirement(name, cause string) *graph.Op {
-	return graph.Register(graph.OpDef{
+	return graph.Register(requirementDef(name, errors.New(cause)))
+}
+
+func requirementDef(name string, cause error) graph.OpDef {
+	return graph.OpDef{
 		Name:      name,
 		Primitive: backends.Require,
 		Shape:     func([]int, []graph.Type) ([]graph.Type, error) { return nil, nil },
-		Explain:   func([]int, int64) error { return errors.New(cause) },
-	})
+		Explain:   func([]int, int64) error { return cause },
+	}
 }

@@ -1,8 +1,10 @@
 package ops
 
 import (
+	"fmt"
 	"slices"
 
+	"github.com/tapir/tapir/backends"
 	"github.com/tapir/tapir/graph"
 )
 
@@ -237,9 +239,17 @@ func batchNorm(attr []int, in []graph.Tensor) graph.Tensor {
 func moveStatistics(_ []int, in []graph.Tensor) []graph.Tensor {
 	x, axes := atLeastFloat32(in[0]), besideChannels(in[0])
 	moved := func(running, target graph.Tensor) graph.Tensor {
-		return Cast(mix(atLeastFloat32(running), reshapeLike(target, running), in[1]), running.DType())
+		return finiteStatistic(Cast(mix(atLeastFloat32(running), reshapeLike(target, running), in[1]), running.DType()))
 	}
 	_, variance := along(axes).spread(x, true)
 	n := float64(count(x, axes))
 	return []graph.Tensor{moved(in[2], MeanKeep(x, axes...)), moved(in[3], Mul(variance, n/(n-1)))}
+}
+
+var checkStatisticOp = graph.NewOp(requirementDef("BatchNorm", fmt.Errorf("a running statistic is %w", backends.ErrNotFinite)))
+
+// finiteStatistic returns x, and fails the pass unless it is finite: no later batch could bring it back.
+func finiteStatistic(x graph.Tensor) graph.Tensor {
+	checkStatisticOp.Apply(nil, IsFinite(x))
+	return x
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/tapir/tapir/backends"
 	"github.com/tapir/tapir/graph"
 )
 
@@ -108,11 +107,7 @@ func init() {
 	}, nil)
 
 	const name = "BatchNorm"
-	enoughOp := graph.NewOp(graph.OpDef{
-		Name: name, Primitive: backends.Require,
-		Shape:   func([]int, []graph.Type) ([]graph.Type, error) { return nil, nil },
-		Explain: func([]int, int64) error { return errors.New(tooFewValues) },
-	})
+	enoughOp := graph.NewOp(requirementDef(name, errors.New(tooFewValues)))
 	// The totals are each channel's sum, and then how many values a channel has.
 	channelTotalsOp = stage(name, func(_ []int, in []graph.Tensor) graph.Tensor {
 		domain(floats).require(in[0])
@@ -163,6 +158,6 @@ func init() {
 		}
 		old := parameter([]string{"running mean", "running variance"}[attr[0]], atLeastFloat32(in[0]), target.Shape(), 0)
 		domain(floats).require(target, old)
-		return Cast(mix(old, target, in[3]), in[0].DType())
+		return finiteStatistic(Cast(mix(old, target, in[3]), in[0].DType()))
 	}, noGradient)
 }

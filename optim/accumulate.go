@@ -35,6 +35,9 @@ func (o *Optimizer) Accumulate(scale float64, f func(t *graph.Tape) graph.Tensor
 	if err != nil {
 		return 0, err
 	}
+	if o.dry {
+		return loss.Item(), nil
+	}
 	o.accumulated = true
 	for i, grad := range o.grads {
 		o.params[i].summed = o.params[i].summed || grad.Defined()
@@ -66,10 +69,10 @@ func (o *Optimizer) Update(options ...graph.Option) error {
 			graph.Fail("Update", nil, "there are no gradients: call Accumulate first")
 		}
 		t.Audit(none) // in a team, nothing here comes from examples
-		o.grads = o.grads[:0]
+		o.grads, o.dry = o.grads[:0], t.Dry()
 		for i := range o.params {
 			var sum graph.Tensor
-			if p := &o.params[i]; p.summed {
+			if p := &o.params[i]; p.summed && !p.variable.Frozen() {
 				sum = readLike(t, &p.sum, t.Read(p.variable))
 			}
 			o.grads = append(o.grads, sum)
@@ -77,7 +80,7 @@ func (o *Optimizer) Update(options ...graph.Option) error {
 		o.updateAll(t)
 		return none
 	})
-	if err == nil {
+	if err == nil && !o.dry {
 		o.advance()
 		o.discard()
 	}

@@ -18,7 +18,7 @@ var adagradOp = graph.Register(graph.OpDef{
 	Expand: func(_ []int, in []graph.Tensor) []graph.Tensor {
 		p, sum, rate, epsilon := in[1], in[2], in[3], in[4]
 		grad := decayed(in[0], p, in[5:])
-		sum = ops.Add(sum, ops.Square(grad))
+		sum = finiteSquares(ops.Add(sum, ops.Square(grad)))
 		return []graph.Tensor{ops.Sub(p, ops.Div(ops.Mul(rate, grad), ops.Add(ops.Sqrt(sum), epsilon))), sum}
 	},
 })

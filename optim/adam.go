@@ -48,6 +48,6 @@ var (
 func adam(grad, p graph.Tensor, in []graph.Tensor) []graph.Tensor {
 	mean, square, rate, epsilon, share1, share2, beta2 := in[2], in[3], in[4], in[5], in[6], in[7], in[8]
 	mean = lerp(mean, grad, share1)
-	square = ops.Add(ops.Mul(beta2, square), ops.Mul(ops.Mul(share2, grad), grad))
+	square = finiteSquares(ops.Add(ops.Mul(beta2, square), ops.Mul(ops.Mul(share2, grad), grad)))
 	return []graph.Tensor{ops.Sub(p, ops.Div(ops.Mul(rate, mean), ops.Add(ops.Sqrt(square), epsilon))), mean, square}
 }

@@ -1,7 +1,6 @@
 package optim
 
 import (
-	"errors"
 	"fmt"
 	"math"
 
@@ -15,6 +14,7 @@ const (
 	theLoss = -1 - iota
 	theNorm
 	theResult
+	theSquare
 )
 
 // A guard is scratch space for checking that values are finite.
@@ -46,6 +46,12 @@ var guardOp = graph.Register(graph.OpDef{
 	},
 })
 
+// finiteSquares returns a sum of squared gradients, and fails the pass if it has overflowed: its parameter would never move again.
+func finiteSquares(sum graph.Tensor) graph.Tensor {
+	requireOp.Apply([]int{theSquare}, ops.Less(sum, math.Inf(1)))
+	return sum
+}
+
 // requireOp has a parameter's number and shape as its attributes.
 var requireOp = graph.Register(graph.OpDef{
 	Name:      "RequireFinite",
@@ -57,6 +63,8 @@ var requireOp = graph.Register(graph.OpDef{
 			return fmt.Errorf("the loss is %w", ErrNotFinite)
 		case theResult:
 			return fmt.Errorf("a new parameter is %w", ErrNotFinite)
+		case theSquare:
+			return fmt.Errorf("the square of a gradient is %w", ErrNotFinite)
 		case theNorm:
 			return fmt.Errorf("the squared norm of the gradients is %w", ErrNotFinite)
 		}
@@ -64,7 +72,6 @@ var requireOp = graph.Register(graph.OpDef{
 	},
 })
 
-// ErrNotFinite is the cause of a step's failure when its loss or a gradient is NaN or infinite.
-// The step has changed nothing, unless it was [InPlace], so
-// a training loop may skip the batch and carry on.
-var ErrNotFinite = errors.New("not finite (NaN or Inf)")
+// ErrNotFinite is the cause of a step's failure when its loss, a gradient or some new state is NaN or infinite.
+// The step has changed nothing, unless it was [InPlace], so a training loop may skip the batch and carry on.
+var ErrNotFinite = backends.ErrNotFinite

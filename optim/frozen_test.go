@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tapir/tapir/graph"
+	"github.com/tapir/tapir/layers"
 	"github.com/tapir/tapir/optim"
 )
 
@@ -41,4 +42,35 @@ func TestAFrozenParameterIsNotInTheClippedNorm(t *testing.T) {
 	frozen.SetFrozen(true)
 	step(t, opt, frozen, w)
 	assert.InDeltaSlice(t, []float64{2.4, 3.2}, valueOf(w), 1e-6)
+}
+
+func TestFreezingHoldsBackAnAccumulatedGradient(t *testing.T) {
+	frozen, w := newWeight(), newWeight()
+	opt := optim.NewSGD([]*graph.Var{frozen, w}, 0.25)
+	_, err := opt.Accumulate(1, squares(frozen, w))
+	require.NoError(t, err)
+	frozen.SetFrozen(true)
+	require.NoError(t, opt.Update())
+	assert.Equal(t, []float64{1, -2}, valueOf(frozen))
+	assert.Equal(t, []float64{0.5, -1}, valueOf(w))
+}
+
+func TestAParameterThatIsUnfrozenTooLateIsAnError(t *testing.T) {
+	body, head := newWeight(), newWeight()
+	layers.Freeze(body)
+	opt := optim.NewSGD(layers.Params([]any{body, head}), 0.25)
+	step(t, opt, body, head)
+	layers.Unfreeze(body)
+	_, err := opt.Step(squares(body, head))
+	assert.ErrorContains(t, err, "has been unfrozen, but no optimizer has it")
+	step(t, opt, head)
+
+	optim.NewSGD([]*graph.Var{body}, 0.25)
+	step(t, opt, body, head)
+	layers.Freeze(body) // as a GAN may do to its critic
+	layers.Unfreeze(body)
+	step(t, opt, body, head)
+
+	layers.Freeze(body)
+	assert.ErrorContains(t, graph.Try(func() { layers.Unfreeze(layers.Params(body)) }), "give the layer itself")
 }

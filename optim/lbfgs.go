@@ -2,6 +2,7 @@ package optim
 
 import (
 	"math"
+	"slices"
 
 	"github.com/tapir/tapir/autodiff"
 	"github.com/tapir/tapir/graph"
@@ -11,7 +12,7 @@ import (
 // LBFGS is the limited-memory BFGS method, for smooth losses over a whole data set. It treats its
 // parameters as one float64 vector. Any goroutine may use it; steps take turns.
 type LBFGS struct {
-	params   []*graph.Var
+	params   []*graph.Var `tapir:"-"`
 	settings settings
 	stream   *graph.Stream
 
@@ -26,7 +27,7 @@ func NewLBFGS(params []*graph.Var, lr float64, options ...Option) *LBFGS {
 	s := settings{iterations: 20, history: 100, gradientTolerance: 1e-7, changeTolerance: 1e-9}
 	s.configureOnly("LBFGS", options, "Iterations", "History", "Tolerances", "StrongWolfe")
 	s.require(len(params) > 0, "there are no parameters")
-	return &LBFGS{params: distinct(params), settings: s, stream: graph.NewStream(graph.NextSeed()), rate: lr}
+	return &LBFGS{params: adopted(params), settings: s, stream: graph.NewStream(graph.NextSeed()), rate: lr}
 }
 
 // Iterations sets the most iterations in one step of L-BFGS, which also stops once it has
@@ -50,6 +51,9 @@ func Tolerances(gradient, change float64) Option {
 
 // StrongWolfe makes L-BFGS search along each direction for a point that meets the strong Wolfe conditions.
 func StrongWolfe() Option { return Option{"StrongWolfe", true, func(s *settings) { s.wolfe = true }} }
+
+// Parameters is like [Optimizer.Parameters].
+func (o *LBFGS) Parameters() []*graph.Var { return slices.Clone(o.params) }
 
 // SetLearningRate sets the rate for later steps.
 func (o *LBFGS) SetLearningRate(rate float64) {
@@ -78,6 +82,10 @@ func (o *LBFGS) Step(f func(t *graph.Tape) graph.Tensor, options ...graph.Option
 		x, memory := o.iterate(start, evaluate)
 		must(graph.Run(func(t *graph.Tape) (none graph.Tensor) {
 			o.mu.lend(f, t)
+			requireNoOrphan(t)
+			if t.Dry() {
+				memory = o.memory
+			}
 			requireOp.Apply([]int{theResult}, ops.IsFinite(flattened(o.assign(t, x))))
 			return none
 		}, options...))

@@ -1,6 +1,7 @@
 package optim_test
 
 import (
+	"errors"
 	"path/filepath"
 	"testing"
 
@@ -45,7 +46,7 @@ func TestSmallTermsOf16BitParametersAddUp(t *testing.T) {
 		for i := range 1000 {
 			_, err := opt.Accumulate(1, slope(w, []float32{4096, 1}[min(i, 1)]))
 			require.NoError(t, err)
-			require.NoError(t, average.Update())
+			require.NoError(t, errors.Join(average.Update(), average.Swap(), average.Swap()))
 		}
 		assert.InDelta(t, 4096+999, opt.Gradient(w).Item(), 0, d)
 		require.NoError(t, average.Swap())
@@ -53,7 +54,29 @@ func TestSmallTermsOf16BitParametersAddUp(t *testing.T) {
 	}
 }
 
-// An optimizer is saved as in earlier releases, with its state in the parameters' type. Its name is that of its folder.
+func TestSmallUpdatesOf16BitParametersAddUp(t *testing.T) {
+	for _, d := range narrowTypes {
+		w := graph.NewVar(ops.Ones(d, 1))
+		opt := optim.NewSGD([]*graph.Var{w}, 0x1p-14)
+		for range 1 << 9 {
+			_, err := opt.Step(slope(w, 1))
+			require.NoError(t, err)
+			state := opt.State()
+			opt = optim.NewSGD([]*graph.Var{w}, 1)
+			restore(t, opt, state)
+		}
+		assert.Equal(t, []float64{1 - 0x1p-5}, valueOf(w), d)
+
+		_, err := opt.Step(slope(w, 1))
+		require.NoError(t, err)
+		w.Set(ops.Zeros(d, 1))
+		_, err = opt.Step(slope(w, 0))
+		require.NoError(t, err)
+		assert.Equal(t, []float64{0}, valueOf(w), "what was rounded off the old value is forgotten")
+	}
+}
+
+// An optimizer is saved as in earlier releases, with its state in the parameters' type and no residual. Its name is that of its folder.
 type optimizer struct {
 	*optim.Optimizer
 	to graph.DType
@@ -61,6 +84,7 @@ type optimizer struct {
 
 func (n optimizer) Pause(f func(map[string]graph.Tensor)) {
 	state := n.State()
+	delete(state, "params.0.rounding_residual")
 	for name, x := range state {
 		if x.DType() == graph.Float32 {
 			state[name] = ops.Cast(x, n.to)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/tapir/tapir/autodiff"
 	"github.com/tapir/tapir/graph"
+	"github.com/tapir/tapir/internal/thawed"
 )
 
 // An Optimizer updates a set of parameters. Any goroutine may use it; steps take turns.
@@ -16,20 +17,21 @@ type Optimizer struct {
 	options  []graph.Option
 
 	mu          turn
-	invalid     error // what is wrong with the settings
-	params      []parameter
-	team        Team // or nil
-	accumulated bool // whether gradients are waiting for Update
+	invalid     error       // what is wrong with the settings
+	params      []parameter `tapir:"-"`
+	team        Team        `tapir:"-"` // or nil
+	accumulated bool        // whether gradients are waiting for Update
 
 	// Scratch space for a step.
 	values, grads, operands, results []graph.Tensor
+	dry                              bool // whether its pass changes nothing
 	guard
 }
 
 func newOptimizer(params []*graph.Var, rate float64, r rule, s *settings) *Optimizer {
 	g := &group{rule: r, base: rate}
 	o := newEmpty(s, []*group{g})
-	for _, v := range distinct(params) {
+	for _, v := range adopted(params) {
 		o.params = append(o.params, parameter{variable: v, group: g, state: make([]*graph.Var, len(r.states))})
 	}
 	return o
@@ -42,6 +44,17 @@ func newEmpty(s *settings, groups []*group) *Optimizer {
 	o.stream = graph.NewStream(graph.NextSeed())
 	o.options = []graph.Option{graph.Training(), graph.WithStream(o.stream)}
 	return o
+}
+
+// adopted returns each of params once, and notes that an optimizer has it.
+func adopted(params []*graph.Var) []*graph.Var {
+	each := distinct(params)
+	for _, v := range each {
+		if v != nil { // which the first step refuses
+			thawed.Adopt(v)
+		}
+	}
+	return each
 }
 
 // distinct returns each of params once, in order.
@@ -88,7 +101,9 @@ func (o *Optimizer) Step(f func(t *graph.Tape) graph.Tensor, options ...graph.Op
 	if err != nil {
 		return 0, err
 	}
-	o.advance()
+	if !o.dry {
+		o.advance()
+	}
 	return loss.Item(), nil
 }
 
@@ -105,11 +120,13 @@ func (o *Optimizer) run(options []graph.Option, f func(t *graph.Tape) graph.Tens
 
 // forward reads the parameters into o.values, and records the loss.
 func (o *Optimizer) forward(t *graph.Tape, f func(t *graph.Tape) graph.Tensor) graph.Tensor {
-	o.values = o.values[:0]
+	o.values, o.dry = o.values[:0], t.Dry()
 	for i := range o.params {
 		o.values = append(o.values, readTrained(t, o.params[i].variable))
 	}
-	return o.mu.lend(f, t)
+	loss := o.mu.lend(f, t)
+	requireNoOrphan(t)
+	return loss
 }
 
 // backward records the gradients into o.grads, and returns the loss that they are of.

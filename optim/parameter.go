@@ -3,6 +3,8 @@ package optim
 import (
 	"github.com/tapir/tapir/backends"
 	"github.com/tapir/tapir/graph"
+	"github.com/tapir/tapir/internal/convert"
+	"github.com/tapir/tapir/internal/thawed"
 	"github.com/tapir/tapir/ops"
 )
 
@@ -23,6 +25,7 @@ type parameter struct {
 	variable *graph.Var
 	group    *group
 	state    []*graph.Var // each nil until it is needed
+	residual residual
 	steps    int
 	sum      *graph.Var // of accumulated gradients, likewise
 	summed   bool       // whether sum has any; if not, its elements mean nothing
@@ -38,10 +41,18 @@ func readTrained(t *graph.Tape, v *graph.Var) graph.Tensor {
 	return x
 }
 
+// requireNoOrphan fails a step whose loss uses a parameter that was unfrozen too late for any optimizer.
+func requireNoOrphan(t *graph.Tape) {
+	if v := thawed.Orphan(t); v != nil {
+		graph.Fail("Step", nil, "a parameter of type %v has been unfrozen, but no optimizer has it, since Params leaves out what is frozen: "+
+			"make the optimizer before Freeze, or make another after Unfreeze", v.Type())
+	}
+}
+
 // update records the update of one parameter.
 func (o *Optimizer) update(t *graph.Tape, p *parameter, grad graph.Tensor) {
 	g, stored := p.group, t.Read(p.variable)
-	grad, value := widened(grad), widened(stored)
+	grad, value := widened(grad), p.residual.restored(t, stored)
 	o.operands = append(o.operands[:0], grad, value)
 	for i := range p.state {
 		o.operands = append(o.operands, readLike(t, &p.state[i], value))
@@ -58,8 +69,9 @@ func (o *Optimizer) update(t *graph.Tape, p *parameter, grad graph.Tensor) {
 		o.results = g.op.Append(o.results[:0], g.attr, o.operands...)
 	}
 	next := o.results[0]
-	if next.Defined() && next.DType() == value.DType() { // Assign refuses anything else
-		next = ops.Cast(next, stored.DType())
+	if isNarrow(stored.DType()) && next.Defined() && next.DType() == value.DType() && next.SameShape(value) { // Assign refuses anything else
+		next = p.residual.rounded(t, next, stored.DType())
+		requireOp.Apply([]int{theResult}, ops.Not(convert.Overflows(o.results[0], next)))
 	}
 	t.Assign(p.variable, next)
 	for i, v := range p.state {
@@ -70,7 +82,7 @@ func (o *Optimizer) update(t *graph.Tape, p *parameter, grad graph.Tensor) {
 // readLike reads a variable that goes with a parameter. It makes the variable if it is nil, and
 // casts it if the parameter has been cast.
 func readLike(t *graph.Tape, v **graph.Var, param graph.Tensor) graph.Tensor {
-	d := wide(param.DType())
+	d := param.DType().Wide()
 	if *v == nil {
 		*v = graph.NewVar(ops.Zeros(d, param.Shape()...))
 	}

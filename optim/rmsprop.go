@@ -36,7 +36,7 @@ var rmspropOp = graph.Register(graph.OpDef{
 		p, state, scalars := in[1], in[2:3+attr[0]+attr[1]], in[3+attr[0]+attr[1]:]
 		rate, epsilon, alpha, share, momentum := scalars[0], scalars[1], scalars[2], scalars[3], scalars[4]
 		grad := decayed(in[0], p, scalars[5:])
-		spread := ops.Add(ops.Mul(alpha, state[0]), ops.Mul(ops.Mul(share, grad), grad))
+		spread := finiteSquares(ops.Add(ops.Mul(alpha, state[0]), ops.Mul(ops.Mul(share, grad), grad)))
 		next := []graph.Tensor{spread}
 		if attr[0] == 1 {
 			mean := lerp(state[1], grad, share)

@@ -9,11 +9,12 @@ import (
 	"github.com/tapir/tapir/ops"
 )
 
-// The names of the state that every parameter has.
+// The names of the state that is not the rule's.
 const (
-	stepsName  = "step"
-	sumName    = "grad"
-	summedName = "has_grad"
+	stepsName    = "step"
+	sumName      = "grad"
+	summedName   = "has_grad"
+	residualName = "rounding_residual"
 )
 
 // State implements [graph.Stateful]. It has the rule's tensors, step count and accumulated
@@ -40,6 +41,7 @@ func (o *Optimizer) freeUnusedState() {
 		}
 		if !o.owns(i) {
 			clear(o.params[i].state)
+			o.params[i].residual = residual{}
 		}
 	}
 }
@@ -82,6 +84,7 @@ func (o *Optimizer) pieces() pieces.List {
 		for j, name := range p.group.states {
 			l[prefix+name] = companion(&p.state[j], p.variable)
 		}
+		p.residual.addTo(l, prefix, p.variable)
 		l[prefix+stepsName], l[prefix+summedName] = pieces.Count(&p.steps), pieces.Scalar(&p.summed, nil)
 		sum := companion(&p.sum, p.variable)
 		if !p.summed {
@@ -115,8 +118,15 @@ func companion(v **graph.Var, param *graph.Var) pieces.Piece {
 	return piece
 }
 
+// addTo lists the residual, if its parameter has 16 bits.
+func (r *residual) addTo(l pieces.List, prefix string, param *graph.Var) {
+	if isNarrow(param.Type().DType) {
+		l[prefix+residualName] = companion(&r.amount, param)
+	}
+}
+
 // zerosLike returns zeros, of v's wide type, that take no memory.
 func zerosLike(v *graph.Var) graph.Tensor {
 	t := v.Type()
-	return ops.Expand(ops.Zeros(wide(t.DType)), t.Shape...)
+	return ops.Expand(ops.Zeros(t.DType.Wide()), t.Shape...)
 }

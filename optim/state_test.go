@@ -1,6 +1,7 @@
 package optim_test
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"testing"
@@ -9,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tapir/tapir/graph"
+	"github.com/tapir/tapir/layers"
 	"github.com/tapir/tapir/ops"
 	"github.com/tapir/tapir/optim"
 )
@@ -163,4 +165,48 @@ func TestLBFGSAssignsOncePerStep(t *testing.T) {
 	assert.Equal(t, 5.0, loss)
 	assert.Equal(t, 1.0, calls.Value().Item())
 	assert.InDeltaSlice(t, []float64{0, 0}, valueOf(w), 1e-12)
+}
+
+func TestADryRunChangesNothing(t *testing.T) {
+	w, dry := newWeight(), graph.DryRun()
+	params := []*graph.Var{w}
+	opt, lbfgs, average := optim.NewAdam(params, 0.1), optim.NewLBFGS(params, 0.1), optim.NewAverage(params, 0.5)
+	opt.SetSchedule(optim.StepDecay(1, 0.5))
+	unchanged := func(s graph.Stateful, f func() error) {
+		before := contents(s)
+		require.NoError(t, f())
+		assert.Equal(t, before, contents(s))
+		assert.Equal(t, []float64{1, -2}, valueOf(w))
+	}
+	unchanged(opt, func() error { _, err := opt.Step(squares(w), dry); return err })
+	unchanged(lbfgs, func() error { _, err := lbfgs.Step(squares(w), dry); return err })
+	unchanged(opt, func() error { _, err := opt.Accumulate(1, squares(w), dry); return err })
+	unchanged(average, func() error { return average.Update(dry) })
+	_, err := opt.Accumulate(1, squares(w))
+	require.NoError(t, errors.Join(err, average.Update()))
+	unchanged(opt, func() error { return opt.Update(dry) })
+	unchanged(average, func() error { return average.Swap(dry) })
+}
+
+func TestStateThatWouldOverflowFailsTheStep(t *testing.T) {
+	for _, newOptimizer := range []constructor{optim.NewAdam, optim.NewAdamW, optim.NewRMSprop, optim.NewAdagrad} {
+		w := graph.NewVar(graph.New([]float32{1}))
+		opt := newOptimizer([]*graph.Var{w}, 0.1)
+		_, err := opt.Step(slope(w, 1e21))
+		assert.ErrorIs(t, err, optim.ErrNotFinite)
+		_, err = opt.Step(slope(w, 1))
+		require.NoError(t, err)
+		assert.Less(t, valueOf(w)[0], 0.95)
+	}
+
+	half := graph.NewVar(ops.Full(graph.Float16, 60000, 1))
+	_, err := optim.NewSGD([]*graph.Var{half}, 1).Step(slope(half, -10000))
+	assert.ErrorIs(t, err, optim.ErrNotFinite)
+
+	norm := layers.NewBatchNorm(1)
+	_, err = optim.NewSGD(layers.Params(norm), 1).Step(func(t *graph.Tape) graph.Tensor {
+		return ops.Sum(norm.Forward(t, graph.New([]float32{1e21, 0}, 2, 1)))
+	})
+	assert.ErrorIs(t, err, optim.ErrNotFinite)
+	assert.Equal(t, []float64{1}, valueOf(norm.RunningVar))
 }

@@ -11,18 +11,18 @@ import (
 	"github.com/tapir/tapir/formats/safetensors"
 	"github.com/tapir/tapir/formats/weights"
 	"github.com/tapir/tapir/graph"
-	"github.com/tapir/tapir/ops"
+	"github.com/tapir/tapir/internal/convert"
 )
 
 func convertCommand(flags *flag.FlagSet) action {
 	under := flags.String("under", "", "keep only the tensors below this `path`, such as model, and drop it from their names")
 	shard := flags.Uint("shard", 0, "the most `megabytes` in a shard, where TO ends in "+safetensors.IndexSuffix+" (default 5000)")
 	force := flags.Bool("force", false, "replace TO if it exists")
-	cast := func(x graph.Tensor) graph.Tensor { return x }
+	typeFor := graph.Tensor.DType
 	flags.Func("dtype", "convert floats to this `type`: float16, bfloat16, float32 or float64", func(name string) error {
 		for _, d := range []graph.DType{graph.Float16, graph.BFloat16, graph.Float32, graph.Float64} {
 			if d.String() == name {
-				cast = func(x graph.Tensor) graph.Tensor { return ops.Cast(x, d) }
+				typeFor = func(graph.Tensor) graph.DType { return d }
 				return nil
 			}
 		}
@@ -39,7 +39,7 @@ func convertCommand(flags *flag.FlagSet) action {
 		if err != nil {
 			return err
 		}
-		tensors, err := choose(f.Tensors, *under, cast)
+		tensors, err := choose(f.Tensors, *under, typeFor)
 		if err != nil {
 			return err
 		}
@@ -60,7 +60,7 @@ func convertCommand(flags *flag.FlagSet) action {
 }
 
 // choose returns the tensors below a path, with floats cast. Those that were tied stay so.
-func choose(all map[string]graph.Tensor, under string, cast func(graph.Tensor) graph.Tensor) (map[string]graph.Tensor, error) {
+func choose(all map[string]graph.Tensor, under string, typeFor func(graph.Tensor) graph.DType) (map[string]graph.Tensor, error) {
 	if under != "" {
 		under = strings.TrimSuffix(under, ".") + "."
 	}
@@ -72,8 +72,9 @@ func choose(all map[string]graph.Tensor, under string, cast func(graph.Tensor) g
 		}
 		if x.DType().IsFloat() {
 			if !converted[x].Defined() {
-				if converted[x] = cast(x); overflowed(x, converted[x]) {
-					return nil, fmt.Errorf("%q has values that are too large for %v", under+name, converted[x].DType())
+				var err error
+				if converted[x], err = convert.To(under+name, x, typeFor(x)); err != nil {
+					return nil, err
 				}
 			}
 			x = converted[x]
@@ -81,9 +82,4 @@ func choose(all map[string]graph.Tensor, under string, cast func(graph.Tensor) g
 		chosen[name] = x
 	}
 	return chosen, nil
-}
-
-// overflowed reports whether a cast made a finite element infinite.
-func overflowed(before, after graph.Tensor) bool {
-	return before.DType() != after.DType() && ops.Any(ops.And(ops.IsFinite(before), ops.IsInf(after))).Item() != 0
 }

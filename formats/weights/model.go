@@ -9,8 +9,8 @@ import (
 
 	"github.com/tapir/tapir/formats/internal/untrusted"
 	"github.com/tapir/tapir/graph"
+	"github.com/tapir/tapir/internal/convert"
 	"github.com/tapir/tapir/internal/named"
-	"github.com/tapir/tapir/ops"
 )
 
 // A Report says what a load did with each name.
@@ -111,20 +111,15 @@ func (r *Report) set(m named.Model, tensors map[string]graph.Tensor, partial boo
 	values := map[*graph.Var]graph.Tensor{}
 	for _, v := range m.Vars {
 		if x, found := tensors[v.Path]; found {
-			values[v.Var], r.Loaded = converted(v.Path, x, types[v.Path].DType), append(r.Loaded, v.Path)
+			y, err := convert.To(v.Path, x, types[v.Path].DType)
+			if err != nil {
+				return err
+			}
+			values[v.Var], r.Loaded = y, append(r.Loaded, v.Path)
 		}
 	}
 	graph.SetAll(values)
 	return nil
-}
-
-// converted returns x in type d, or fails if that would make a finite element infinite.
-func converted(name string, x graph.Tensor, d graph.DType) graph.Tensor {
-	y := ops.Cast(x, d)
-	if x.DType() != d && x.DType().Size() >= d.Size() && ops.Any(ops.And(ops.IsInf(y), ops.IsFinite(x))).Item() != 0 {
-		graph.Fail("Set", nil, "tensor %q has an element that is too large for %v", name, d)
-	}
-	return y
 }
 
 func modelOf(model any) (named.Model, error) {

@@ -199,7 +199,7 @@ func TestAnElementThatOverflowsItsVariableIsAnError(t *testing.T) {
 	model := map[string]*graph.Var{"w": v}
 	for _, d := range []graph.DType{graph.BFloat16, graph.Float32, graph.Float64} {
 		_, err := weights.Set(model, map[string]graph.Tensor{"w": ops.Cast(graph.New([]float32{1, 70000}), d)})
-		require.ErrorContains(t, err, `tensor "w" has an element that is too large for float16`)
+		require.ErrorContains(t, err, `tensor "w" has values that are too large for float16`)
 		assert.Zero(t, ops.Sum(v.Value()).Item())
 	}
 	extremes := []float64{65504, math.Inf(-1)}
