@@ -308,3 +308,43 @@ func TestSaveSeesOneMoment(t *testing.T) {
 		step()
 	}
 }
+
+func TestStateInsideAModelIsNotLost(t *testing.T) {
+	w, path := vector(1.0, -2), tempPath(t)
+	trainer := &struct {
+		Opt *optim.Optimizer
+		W   *graph.Var
+	}{optim.NewAdam([]*graph.Var{w}, 0.1), w}
+	stepOnSquares(t, trainer.Opt, w)
+	assert.Equal(t, []*graph.Var{w}, layers.Params(trainer))
+	const message = `holds a *optim.Optimizer at "opt"`
+	assert.ErrorContains(t, checkpoint.Save(path, trainer), message)
+	require.NoError(t, checkpoint.Save(path, trainer, trainer.Opt))
+	assert.ErrorContains(t, checkpoint.Load(path, trainer), message)
+	assert.NoError(t, checkpoint.Load(path, trainer, trainer.Opt))
+	assert.ErrorContains(t, checkpoint.Save(path, map[string]any{"w": w, "t": w.Value()}), `"t" is a tensor`)
+}
+
+func TestStateDoesNotGoToOtherParameters(t *testing.T) {
+	model, path := []*graph.Var{vector(1.0), vector(2.0)}, tempPath(t)
+	require.NoError(t, checkpoint.Save(path, model, optim.NewAdam(model[:1], 0.1)))
+	assert.ErrorContains(t, checkpoint.Load(path, model, optim.NewAdam(model[1:], 0.1)), `saved with the parameters "0\n", not "1\n"`)
+}
+
+func TestLBFGSSavesParametersOutsideTheModel(t *testing.T) {
+	model, w, path := vector(0.0), vector(1.0), tempPath(t)
+	opt := optim.NewLBFGS([]*graph.Var{w}, 1)
+	require.NoError(t, checkpoint.Save(path, model, opt))
+	w.Set(graph.New([]float64{9}))
+	require.NoError(t, checkpoint.Load(path, model, opt))
+	assert.Equal(t, 1.0, w.Value().Item())
+}
+
+func TestOlder16BitStatisticsOpen(t *testing.T) {
+	old, norm, path := layers.NewBatchNorm(1), layers.NewBatchNorm(1), tempPath(t)
+	layers.Cast([]any{old, norm}, graph.BFloat16)
+	old.RunningMean.Set(ops.Full(graph.BFloat16, 3, 1))
+	require.NoError(t, checkpoint.Save(path, old))
+	require.NoError(t, checkpoint.Load(path, norm))
+	assert.Equal(t, []float32{3}, graph.Values[float32](norm.RunningMean.Value()))
+}

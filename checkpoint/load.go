@@ -57,10 +57,11 @@ func prepare(read func() (safetensors.File, error), args []any) (commit func(), 
 	for i, p := range parts {
 		states[i] = p.take(rest)
 	}
-	others, err := otherParams(parts)
+	others, lists, err := trained(parts)
 	if err != nil {
 		return nil, err
 	}
+	savedLists := part{folder: paramNamesFolder}.take(rest)
 	if len(others.model.Vars) > 0 {
 		if state := others.take(rest); len(state) > 0 { // early releases did not save them
 			parts, states = append(parts, others), append(states, state)
@@ -77,6 +78,9 @@ func prepare(read func() (safetensors.File, error), args []any) (commit func(), 
 	var faults []error
 	if err := graph.Try(func() { faults = misfits(parts, states, rest) }); err != nil {
 		return nil, err
+	}
+	if len(faults) == 0 {
+		faults = otherLists(savedLists, lists)
 	}
 	if len(faults) > 0 {
 		return nil, fmt.Errorf("the file does not fit:\n%w", errors.Join(faults...))

@@ -10,7 +10,7 @@ import (
 
 	"github.com/tapir/tapir/graph"
 	"github.com/tapir/tapir/internal/named"
-	"github.com/tapir/tapir/ops"
+	"github.com/tapir/tapir/layers"
 )
 
 type tensors = map[string]graph.Tensor
@@ -38,7 +38,7 @@ func partsOf(args []any) ([]part, error) {
 	parts := make([]part, len(args))
 	taken := map[string]bool{randomKind: true}
 	for i, arg := range args {
-		kind, err := parts[i].set(arg, args[:i])
+		kind, err := parts[i].set(args, i)
 		if err != nil {
 			return nil, fmt.Errorf("part %d (%T): %w", i+1, arg, err)
 		}
@@ -53,8 +53,9 @@ func partsOf(args []any) ([]part, error) {
 	return parts, nil
 }
 
-// set makes p stand for arg, and returns its kind.
-func (p *part) set(arg any, earlier []any) (kind string, err error) {
+// set makes p stand for argument i, and returns its kind.
+func (p *part) set(args []any, i int) (kind string, err error) {
+	arg, earlier := args[i], args[:i]
 	value := reflect.Indirect(reflect.ValueOf(arg))
 	if !value.IsValid() {
 		return "", errors.New("it is nil")
@@ -66,10 +67,13 @@ func (p *part) set(arg any, earlier []any) (kind string, err error) {
 		name, _, _ := strings.Cut(value.Type().Name(), "[") // without type arguments
 		return strings.ToLower(name), nil
 	}
-	if reflect.PointerTo(value.Type()).Implements(reflect.TypeFor[graph.Stateful]()) {
+	if hasState(value.Type()) {
 		return "", errors.New("give a pointer to it")
 	}
 	if p.model, err = named.ModelOf(arg); err != nil {
+		return "", err
+	}
+	if err := requireGiven(arg, args); err != nil {
 		return "", err
 	}
 	if len(p.model.Vars) == 0 {
@@ -81,6 +85,31 @@ func (p *part) set(arg any, earlier []any) (kind string, err error) {
 		}
 	}
 	return modelKind, nil
+}
+
+func hasState(t reflect.Type) bool {
+	return reflect.PointerTo(t).Implements(reflect.TypeFor[graph.Stateful]())
+}
+
+// requireGiven returns an error if a model holds an optimizer, a loader or the like that no argument stands for.
+func requireGiven(model any, args []any) error {
+	given := map[reflect.Type]int{}
+	for _, arg := range args {
+		given[reflect.TypeOf(arg)]++
+	}
+	structs := layers.Parts(model)
+	covered := make([]bool, len(structs))
+	for i, s := range structs {
+		if covered[i] = s.Parent >= 0 && covered[s.Parent]; covered[i] || !hasState(s.Type) {
+			continue
+		}
+		pointer := reflect.PointerTo(s.Type)
+		if covered[i] = true; given[pointer] == 0 {
+			return fmt.Errorf("it holds a %v at %q, whose state would be lost: give that as a part too, or tag its field `tapir:\"-\"`", pointer, s.Path)
+		}
+		given[pointer]--
+	}
+	return nil
 }
 
 // take moves the tensors of p's folder out of a file's.
@@ -95,14 +124,6 @@ func (p part) take(file tensors) tensors {
 	return state
 }
 
-// widen casts a 16-bit float that should be float32, as an optimizer's state is in older files.
-func widen(x graph.Tensor, want graph.DType) graph.Tensor {
-	if d := x.DType(); want == graph.Float32 && (d == graph.Float16 || d == graph.BFloat16) {
-		return ops.Cast(x, want)
-	}
-	return x
-}
-
 // fit gives a saved state the form that p takes, and returns each way in which its names, types
 // and shapes are then not p's.
 func (p part) fit(saved tensors) []error {
@@ -111,10 +132,11 @@ func (p part) fit(saved tensors) []error {
 		for name, x := range p.stateful.State() {
 			types[name] = named.TypeOf(x)
 			if stored, found := saved[name]; found {
-				saved[name] = widen(unpackZeros(stored, x), x.DType())
+				saved[name] = unpackZeros(stored, x)
 			}
 		}
 	}
+	p.migrate(saved, types)
 	for _, m := range named.Compare(saved, types, p.folder) {
 		faults = append(faults, m)
 	}

@@ -43,12 +43,15 @@ func fileOf(args []any) (file safetensors.File, err error) {
 	if err != nil {
 		return file, err
 	}
-	others, err := otherParams(parts)
+	others, lists, err := trained(parts)
 	if err != nil {
 		return file, err
 	}
 	err = graph.Try(func() {
 		file.Tensors = gather(append(parts, others, randomPart()))
+		for name, list := range lists {
+			file.Tensors[paramNamesFolder+name] = list
+		}
 		file.Metadata = metadataOf(file.Tensors)
 	})
 	return file, err

@@ -4,6 +4,7 @@ package named
 import (
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 
 	"github.com/tapir/tapir/graph"
@@ -16,8 +17,15 @@ type Model struct {
 	ties map[string]string
 }
 
-// ModelOf finds the variables of a model.
+// ModelOf finds the variables of a model. If that is a map or a list, a plain tensor in it is an error, since it would be passed over.
 func ModelOf(model any) (m Model, err error) {
+	if all := reflect.ValueOf(model); all.Kind() == reflect.Map || all.Kind() == reflect.Slice {
+		for key, entry := range all.Seq2() {
+			if _, plain := entry.Interface().(graph.Tensor); plain {
+				return m, fmt.Errorf("the entry %#v is a tensor, not a variable: wrap it in graph.NewVar", key)
+			}
+		}
+	}
 	err = graph.Try(func() { m = Model{layers.Vars(model), layers.Ties(model)} })
 	return m, err
 }
