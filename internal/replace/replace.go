@@ -5,9 +5,9 @@ import (
 	"crypto/rand"
 	"errors"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -40,19 +40,37 @@ func Files(paths []string, write func(i int, w io.Writer) error) error {
 		}
 		drafts[i] = d
 	}
-	if len(drafts) > 1 {
-		if err := os.Remove(drafts[len(drafts)-1].target); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-	}
+	return install(drafts)
+}
+
+// install renames the drafts to their targets. If there are several, the old files are first moved aside, so that
+// a failure can bring them back.
+func install(drafts []draft) error {
+	var aside, moves []move
 	for _, d := range drafts {
-		if err := os.Rename(d.name, d.target); err != nil {
+		if _, err := os.Lstat(d.target); err == nil && len(drafts) > 1 {
+			aside = append(aside, move{d.target, d.name + "-old"})
+		}
+		moves = append(moves, move{d.name, d.target})
+	}
+	slices.Reverse(aside)
+	moves = slices.Concat(aside, moves)
+	for i, m := range moves {
+		if err := os.Rename(m.from, m.to); err != nil {
+			for _, m := range slices.Backward(moves[:i]) {
+				err = errors.Join(err, os.Rename(m.to, m.from))
+			}
 			return err
 		}
-		syncFolder(filepath.Dir(d.target))
+		syncFolder(filepath.Dir(m.to))
+	}
+	for _, m := range aside {
+		_ = os.Remove(m.to) // or else the next save does
 	}
 	return nil
 }
+
+type move struct{ from, to string }
 
 // A draft is the file that will replace its target.
 type draft struct{ target, name string }
