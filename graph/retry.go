@@ -1,9 +1,12 @@
 package graph
 
 import (
+	"bytes"
 	"errors"
+	"runtime/debug"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -15,6 +18,8 @@ var errOvertaken = &Error{Op: "Run", Err: errors.New("the pass's variables kept 
 // retry runs a pass that has been overtaken. If that happens again, it claims the variables that
 // the pass assigns, or quicker passes could overtake it for ever.
 func retry(f func(t *Tape) Tensor, options []Option) (Tensor, error) {
+	retrying.Add(1)
+	defer retrying.Add(-1)
 	start, c := time.Now(), new(claim)
 	result, err := attempt(f, options, c)
 	patience := 2*time.Since(start) + 5*time.Millisecond
@@ -28,6 +33,25 @@ func retry(f func(t *Tape) Tensor, options []Option) (Tensor, error) {
 		}()
 	}
 	return result, err
+}
+
+// retrying counts the passes that are being run again.
+var retrying atomic.Int32
+
+var errRepeated = errors.New("this pass assigns variables from inside another, which was overtaken and is running again, " +
+	"so it would take effect twice: run it before or after the other")
+
+// repeats reports whether a pass is inside the function of another that is being run again. Go has no
+// goroutine identity, so it looks on the stack, and only while some pass is.
+func (r *recording) repeats() bool {
+	if retrying.Load() == 0 || r.dry || !r.assigns(func(*Var) bool { return true }) {
+		return false
+	}
+	own := 0
+	if r.claim != nil {
+		own = 1
+	}
+	return bytes.Count(debug.Stack(), []byte("/graph.retry(")) > own
 }
 
 // A claim makes other passes wait for their turn at some variables.

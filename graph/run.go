@@ -34,7 +34,8 @@ func MixedPrecision() Option { return func(t *Tape) { t.recording.mixed = true }
 // its [*Error] and nothing has changed; any other panic in f keeps going, and changes nothing either.
 //
 // Passes that assign to the same variable take turns. One that has looked at values before it
-// was overtaken by another cannot go on from there, so its f is called again.
+// was overtaken by another cannot go on from there, so its f is called again. A pass inside that f
+// which assigns variables then fails, and does not take effect twice.
 func Run(f func(t *Tape) Tensor, options ...Option) (Tensor, error) {
 	result, err := attempt(f, options, nil)
 	if err == errOvertaken {
@@ -83,6 +84,9 @@ func (t *Tape) finish(result Tensor) error {
 	defer r.mu.Unlock()
 	if r.failure != nil {
 		return r.failure
+	}
+	if r.repeats() {
+		return newError("Run", nil, errRepeated, nil)
 	}
 	if result.Defined() {
 		t.resultIndex = t.indexOf("Run", result)

@@ -1,6 +1,7 @@
 package graph_test
 
 import (
+	"sync"
 	"testing"
 	"time"
 
@@ -71,12 +72,28 @@ func TestAPassThatOvertakesItselfFails(t *testing.T) {
 	}), "kept changing")
 }
 
-func TestAPassMayRunAnotherOnTheVariablesThatItHasClaimed(t *testing.T) {
+func TestAPassInsideAnOvertakenOneTakesEffectOnce(t *testing.T) {
+	v := graph.NewVar(graph.Scalar(0))
+	var errs []error
+	require.NoError(t, pass(func(tape *graph.Tape) {
+		tape.Assign(v, graph.Scalar(int(tape.Read(v).Item())+10))
+		errs = append(errs, pass(func(inner *graph.Tape) { inner.Assign(v, ops.Add(inner.Read(v), 1)) }))
+		assert.NoError(t, pass(func(inner *graph.Tape) { inner.Read(v) }))
+	}))
+	require.Len(t, errs, 2)
+	assert.NoError(t, errs[0])
+	assert.ErrorContains(t, errs[1], "would take effect twice")
+	assert.Equal(t, 11.0, v.Value().Item())
+}
+
+func TestAPassMayWaitForAnotherOnTheVariablesThatItHasClaimed(t *testing.T) {
 	v, calls := graph.NewVar(graph.Scalar(0)), 0
 	require.NoError(t, pass(func(tape *graph.Tape) {
 		tape.Assign(v, graph.Scalar(int(tape.Read(v).Item())+10))
 		if calls++; calls <= 4 {
-			increment(t, v, 1)
+			var other sync.WaitGroup
+			other.Go(func() { increment(t, v, 1) })
+			other.Wait()
 		}
 	}))
 	assert.Equal(t, 14.0, v.Value().Item())
