@@ -127,6 +127,12 @@ func refusedSteps(a *assert.Assertions, w *distributed.World, _ string) {
 			s.t.Assign(s.centre, s.here(ops.Add(s.t.Read(s.centre), ops.Mean(s.y).Item())))
 			return s.fit(s.y)
 		}},
+		{"it adds up each rank's own mean", func(s scene) tensor { return s.here(s.Sum(ops.Mean(s.y))) }},
+		{"it adds up each rank's own mean", func(s scene) tensor { return s.here(s.Sum(ops.Sum(ops.Mean(s.y, 0)))) }},
+		{"Sum: the loss takes the Sum", func(s scene) tensor { return ops.Sum(ops.Stack(0, ops.Mean(s.y), s.here(ops.Sum(s.y)))) }},
+		{"Mean: the ranks have different numbers of terms", func(s scene) tensor {
+			return ops.Mean(ops.Stack(0, ops.Mean(s.y), s.here(ops.Mean(s.someTerms()))))
+		}},
 		{"Grad: it differentiates a mean", func(s scene) tensor { return s.fit(s.here(autodiff.Grad(ops.Mean(s.y), s.x)[0])) }},
 	} {
 		alone, shared, line := stage(w, c.loss)
@@ -172,6 +178,14 @@ func mendedSteps(a *assert.Assertions, w *distributed.World, _ string) {
 		func(s scene) tensor {
 			s.t.Assign(s.centre, ops.Mul(0.1, s.Sum(ops.Sum(s.y, 0))))
 			return s.fit(ops.Sub(s.y, s.t.Read(s.centre)))
+		},
+		func(s scene) tensor { return ops.Sum(ops.Stack(0, s.fit(s.y), ops.Mean(ops.Abs(s.y)))) },
+		func(s scene) tensor { return ops.Mean(ops.Stack(0, ops.Mean(ops.Square(s.y)), ops.Mean(s.y))) },
+		func(s scene) tensor { return ops.Sum(ops.Mul(ops.Mean(ops.Square(s.y), 0), s.t.Read(s.centre))) },
+		func(s scene) tensor { return ops.Sub(ops.Mean(s.y), ops.Mul(0.5, ops.Detach(ops.Mean(s.y)))) },
+		func(s scene) tensor { return ops.Where(ops.Greater(ops.Mean(s.table), -9), ops.Mean(s.y), 0) },
+		func(s scene) tensor {
+			return s.t.PerRank(func() tensor { return ops.Div(ops.Sum(ops.Square(s.y)), max(1, s.y.Dim(0))) })
 		},
 		func(s scene) tensor { return s.fit(autodiff.Grad(ops.Sum(s.y), s.x)[0]) },
 		func(s scene) tensor { return s.fit(ops.Add(s.y, autodiff.Grad(s.fit(s.y), s.x)[0])) },

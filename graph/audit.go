@@ -52,6 +52,8 @@ var (
 		mixesExamples: errors.New("it mixes examples, and this rank has only some: " +
 			"take the whole batch with World.Gather, or add up over it with World.Sum" + orPerRank),
 		misplacedDraw: errDraw,
+		sumOfMeans: errors.New("it adds up each rank's own mean, which gives no mean of the whole batch: " +
+			"leave World.Sum out, since a loss may end in means; or divide the World.Sum of a sum by that of the count"),
 	}
 	errDraw = errors.New("a random draw does not have this rank's examples along its first axis, " +
 		"equally much for each: " + drawAdvice)
@@ -127,7 +129,7 @@ func (a *Audit) examine(notes []note) *findings {
 				f.refuse(finding{d.op, d.site, errCountedAgain, 0})
 			}
 		case derivative:
-			if n.holding == reduced && n.history&averaged != 0 {
+			if n.isOwnMean() {
 				f.refuse(finding{d.op, d.site, errDerivative, 0})
 			}
 		}

@@ -47,6 +47,12 @@ func (f *findings) examineLoss() {
 func (f *findings) appendTerms(terms []term, x term, n *node) []term {
 	in := f.recording.operandsOf(n)
 	shared := func(index int) bool { return f.notes[index].holding == everything }
+	// With fewer than two examples, their axis is unknown, and it is for the other ranks to say.
+	means := func(index int) bool {
+		unknown := f.notes[index].history&averaged != 0 && f.Shard().Count < 2
+		f.abstains = f.abstains || unknown
+		return unknown || f.notes[index].isOwnMean()
+	}
 	claim := func(cause error, word uint64) {
 		if !x.inMean {
 			f.claim(aboutExamples, f.about(n, cause, word))
@@ -63,19 +69,32 @@ func (f *findings) appendTerms(terms []term, x term, n *node) []term {
 		f.refuse(f.about(x.division, errOwnCount, 0))
 	}
 	switch name := n.op.def.Name; {
+	case f.notes[x.value].apart:
 	case name == "Mean" && len(n.in[0].Shape) > 0:
 		each := float64(n.in[0].len)
 		switch {
 		case shared(in[0]):
+		case means(in[0]) && f.Shard().Count < 2:
 		case f.notes[in[0]].holding == reduced:
 			claim(errTerms, math.Float64bits(each))
 			terms = append(terms, term{value: in[0], inMean: true})
 		default:
 			claim(errTerms, math.Float64bits(each/float64(f.Shard().Count)))
 		}
+	case name == "Sum" && means(in[0]):
+		claim(errTerms, uint64(n.in[0].len))
+		terms = append(terms, x.at(in[0]))
+	case (name == "Stack" || name == "Concat") && means(x.value):
+		for _, index := range in {
+			terms = append(terms, term{value: index, division: x.division}) // each has terms of its own
+		}
+	case name == "Where" && shared(in[0]) && !shared(x.value):
+		claim(errNumbers, f.notes[in[0]].numbers)
+		terms = append(terms, x.at(in[1]), x.at(in[2]))
 	case name == "Closure": // of a Checkpoint or a custom gradient, which hands on its first operands
 		terms = append(terms, x.at(in[x.value-n.results]))
-	case name == "Add", name == "Sub", name == "Neg", name == "Cast", name == "To", name == "Reshape", name == "Mean":
+	case name == "Add", name == "Sub", name == "Neg", name == "Cast", name == "To", name == "Reshape", name == "Mean",
+		name == "Detach" && !shared(x.value):
 		for _, index := range in {
 			terms = append(terms, x.at(index))
 		}

@@ -47,6 +47,7 @@ const (
 type note struct {
 	portion
 	numbers uint64 // with everything, a hash of the Go numbers that it is made from
+	apart   bool   // whether it was made in [Tape.PerRank], from some of the batch
 	culprit int32  // the node that made its flaw
 	site    *site  // of the call that made it, if an error may name that
 }
@@ -134,7 +135,7 @@ func (m *membership) noteNode(r *recording, notes []note, number, count int) (no
 	for i, l := range n.out {
 		y := all
 		if out != nil {
-			y = n.noteResult(out[i], all, m.apart[number])
+			y = n.noteResult(out[i], all, m.apart[number], count)
 		}
 		if y.flaw == inherited {
 			y.flaw = all.flaw
@@ -144,12 +145,12 @@ func (m *membership) noteNode(r *recording, notes []note, number, count int) (no
 		y.site = notes[n.results+i].site
 		notes[n.results+i], notable = y, notable || l.len == 1 || y.holding == reduced
 	}
-	return notable && !n.op.def.Implicit
+	return notable && (!n.op.def.Implicit || n.op.def.Sum != nil && notes[n.results].flaw == sumOfMeans)
 }
 
 // noteResult returns the note of a result of an op that has had some of the batch.
-func (s *signature) noteResult(p portion, operands note, apart bool) note {
-	y := note{portion: p, culprit: operands.culprit}
+func (s *signature) noteResult(p portion, operands note, apart bool, count int) note {
+	y := note{portion: p, culprit: operands.culprit, apart: apart}
 	if apart && y.flaw != inherited {
 		y.flaw = 0
 	}
@@ -157,10 +158,16 @@ func (s *signature) noteResult(p portion, operands note, apart bool) note {
 	case s.op.def.Sum != nil:
 	case apart || y.holding == everything: // its shape, at least, is this rank's
 		y.holding, y.axis, y.run = something, 0, 0
-	case y.holding == reduced && s.op.def.Name == "Mean":
+	case s.op.def.Name == "Mean" && (y.holding == reduced || count < 2 && s.reducesFirstAxis()):
 		y.history |= averaged
 	}
 	return y
+}
+
+// reducesFirstAxis is for a reduction, whose attributes are a flag and then its axes, or none for all.
+func (s *signature) reducesFirstAxis() bool {
+	axes := s.attr[1:]
+	return len(axes) == 0 || slices.Contains(axes, 0) || slices.Contains(axes, -len(s.in[0].Shape))
 }
 
 // stretches reports whether the op copies its operand along the first axis, once for each of count examples.

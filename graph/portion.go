@@ -43,6 +43,7 @@ const (
 	inherited flaw = iota + 1 // from an operand
 	mixesExamples
 	misplacedDraw
+	sumOfMeans
 )
 
 // A passage is the portions of an op's results, given those of its operands and the number of examples.
@@ -100,6 +101,8 @@ func (p *passage) throughPrimitive() portion {
 	switch op := s.op.def.Primitive; {
 	case len(s.out) == 0 || op == backends.Iota:
 		return portion{}
+	case s.op.def.Sum != nil && p.in[0].isOwnMean():
+		return portion{history: summed, flaw: worse(p.in[0].flaw, sumOfMeans)}
 	case s.op.def.Sum != nil:
 		return portion{history: summed, flaw: p.in[0].flaw}
 	case op == 0:
@@ -296,6 +299,8 @@ func worse(a, b flaw) flaw {
 	}
 	return min(a, b)
 }
+
+func (x portion) isOwnMean() bool { return x.holding == reduced && x.history&averaged != 0 }
 
 func (x portion) along(axis int) bool { return x.holding == byExample && int(x.axis) == axis }
 
