@@ -50,6 +50,9 @@ func Save(path string, layer layers.Layer, example graph.Tensor, options ...Opti
 // Export is like [Save], but writes to w.
 func Export(w io.Writer, layer layers.Layer, example graph.Tensor, options ...Option) error {
 	forward := func(t *graph.Tape, in []graph.Tensor) []graph.Tensor { return []graph.Tensor{layer.Forward(t, in[0])} }
+	if m, ok := layer.(*Model); ok { // whose Forward gives only the first output
+		forward = func(t *graph.Tape, in []graph.Tensor) []graph.Tensor { return m.Apply(t, in...) }
+	}
 	return ExportFunc(w, layer, forward, []graph.Tensor{example}, options...)
 }
 
@@ -147,19 +150,21 @@ func (s *settings) batch(examples []graph.Tensor) (export.Batch, error) {
 			return export.Batch{}, fmt.Errorf("axis %d of input %d is empty, or is not the batch: use BatchAxes", axis, i)
 		}
 	}
-	sizes := []int{7, 10, 23}
+	sizes := []int{7, 10, 23, 1031} // the last shows a slice that only cuts large batches
 	if size > 1 && !slices.Contains(sizes, size) {
 		sizes = append(sizes, size)
 	}
 	return export.Batch{Sizes: sizes, Input: first, Axis: s.axes[first]}, nil
 }
 
-// resized returns the examples with their entries repeated or cut to a batch of this size.
+// resized returns the examples as batches of this size, which repeat one entry and so take no memory.
 func (s settings) resized(examples []graph.Tensor, size int) []graph.Tensor {
 	inputs := slices.Clone(examples)
 	for i, axis := range s.axes {
 		if axis != NoBatch {
-			inputs[i] = ops.IndexSelect(inputs[i], axis, ops.Remainder(ops.Arange(graph.Int64, 0, size, 1), inputs[i].Dim(axis)))
+			shape := inputs[i].Shape()
+			shape[axis] = size
+			inputs[i] = ops.Expand(ops.Slice(inputs[i], axis, 0, 1), shape...)
 		}
 	}
 	return inputs

@@ -229,3 +229,24 @@ func TestExportNamesWhatFails(t *testing.T) {
 		assert.ErrorContains(t, err, want)
 	}
 }
+
+func TestAnImportedModelExportsWhole(t *testing.T) {
+	norm, x := layers.NewBatchNorm(3), randn(2, 3, 4)
+	norm.RunningMean.Set(randn(3))
+	both := func(t *graph.Tape, in []graph.Tensor) []graph.Tensor {
+		return []graph.Tensor{norm.Forward(t, in[0]), ops.Neg(in[0])}
+	}
+	var first, second bytes.Buffer
+	require.NoError(t, onnx.ExportFunc(&first, norm, both, []graph.Tensor{x}))
+	require.NoError(t, onnx.Export(&second, read(t, first.Bytes()), x))
+	again := read(t, second.Bytes())
+	assert.Len(t, again.Buffers, 2, "the statistics are still not trained")
+	got := evaluate(t, func(t *graph.Tape, in []graph.Tensor) []graph.Tensor { return again.Apply(t, in...) }, []graph.Tensor{x})
+	require.Len(t, got, 2)
+	exported{want: evaluate(t, both, []graph.Tensor{x})}.check(t, got)
+}
+
+func TestASliceThatCutsOnlyLargeBatchesIsNotDynamic(t *testing.T) {
+	head := &layers.Activation{Name: "Head", Func: func(x graph.Tensor) graph.Tensor { return ops.Slice(x, 0, 0, 64) }}
+	assert.ErrorContains(t, onnx.Export(io.Discard, head, randn(2, 3)), "FixedShapes")
+}

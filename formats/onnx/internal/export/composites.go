@@ -36,18 +36,19 @@ var composites = map[string]func(c call) *node{
 	"LogSoftmax": alongAxis("LogSoftmax"),
 	"LayerNorm": func(c call) *node {
 		const noWeight = 1 << 2
-		if c.attr[len(c.attr)-1]&noWeight != 0 || !c.plainNorm() {
+		if c.attr[len(c.attr)-1]&noWeight != 0 || !c.plainNorm(c.in[2:]) {
 			return nil
 		}
 		attrs := attributes{"axis", 1 - len(c.attr), "epsilon", c.in[1].Item()}
 		return c.add("LayerNormalization", attrs, slices.Delete(c.operands(), 1, 2)...)
 	},
 	"BatchNorm": func(c call) *node {
-		if ofBatch, absent := c.attr[0], c.attr[1]; ofBatch != 0 || absent != 0 || !c.plainNorm() {
+		if ofBatch, absent := c.attr[0], c.attr[1]; ofBatch != 0 || absent != 0 {
 			return nil
 		}
-		return c.add("BatchNormalization", attributes{"epsilon", c.in[1].Item()}, slices.Delete(c.operands(), 1, 2)...)
+		return batchNorm(c)
 	},
+	"onnx.BatchNorm": batchNorm,
 	"IndexSelect": func(c call) *node {
 		if c.in[0].Rank() == 0 {
 			return nil
@@ -66,6 +67,15 @@ var composites = map[string]func(c call) *node{
 	"ReLU": ofFloats("Relu"), "Sigmoid": ofFloats("Sigmoid"), "Softplus": ofFloats("Softplus"), "Softsign": ofFloats("Softsign"),
 	"HardSwish": ofFloats("HardSwish"),
 	"Tan":       ofFloats("Tan"), "Atan": ofFloats("Atan"), "Asin": ofFloats("Asin"), "Acos": ofFloats("Acos"),
+}
+
+// batchNorm allows statistics that are wider than the weights.
+func batchNorm(c call) *node {
+	mean, variance := c.in[4], c.in[5]
+	if !c.plainNorm(c.in[2:4]) || mean.DType() != variance.DType() || mean.DType().Wide() != c.out.DType().Wide() {
+		return nil
+	}
+	return c.add("BatchNormalization", attributes{"epsilon", c.in[1].Item()}, slices.Delete(c.operands(), 1, 2)...)
 }
 
 func ofFloats(kind string) func(call) *node {
@@ -95,9 +105,9 @@ func alongAxis(kind string) func(call) *node {
 	}
 }
 
-// plainNorm reports whether a norm's second operand, eps, is a constant, and the others have one type.
-func (c call) plainNorm() bool {
-	return c.fixed(c.in[1]) && !slices.ContainsFunc(c.in[2:], func(x tensor) bool { return x.DType() != c.out.DType() })
+// plainNorm reports whether a norm's second operand, eps, is a constant, and its weights have the result's type.
+func (c call) plainNorm(weights []tensor) bool {
+	return c.fixed(c.in[1]) && !slices.ContainsFunc(weights, func(x tensor) bool { return x.DType() != c.out.DType() })
 }
 
 // A geometry says how a convolution or a pooling slides.

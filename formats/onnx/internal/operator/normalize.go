@@ -3,6 +3,8 @@ package operator
 import (
 	"slices"
 
+	"github.com/tapir/tapir/backends"
+	"github.com/tapir/tapir/graph"
 	"github.com/tapir/tapir/ops"
 )
 
@@ -48,8 +50,7 @@ func init() {
 
 func (n *Node) epsilon() float64 { return n.float("epsilon", 1e-5) }
 
-// batchNorm uses the stored statistics unless the node asks for training. All but one product and
-// one sum for each element are done once for each channel.
+// batchNorm uses the stored statistics unless the node asks for training.
 func batchNorm(n *Node) []tensor {
 	x, mean, variance := n.ranked(0, 2), n.in(3), n.in(4)
 	var moved []tensor
@@ -59,10 +60,21 @@ func batchNorm(n *Node) []tensor {
 		mean, variance = ops.Mean(x, axes...), ops.BiasedVar(x, axes...)
 		moved = []tensor{move(n.in(3), mean), move(n.in(4), variance)}
 	}
-	scale := ops.Mul(n.in(1), ops.Rsqrt(ops.Add(variance, n.epsilon())))
-	shift := ops.Sub(n.in(2), ops.Mul(mean, scale))
-	return append([]tensor{ops.Add(ops.Mul(x, along(scale, 1, x.Rank())), along(shift, 1, x.Rank()))}, moved...)
+	eps := graph.ScalarOf(variance.DType(), backends.FloatScalar(n.epsilon()))
+	return append([]tensor{givenNormOp.Apply(nil, x, eps, n.in(1), n.in(2), mean, variance)}, moved...)
 }
+
+// givenNormOp has the operands of a BatchNorm. It is one op so that an export keeps it, and with it what is a statistic.
+// All but one product and one sum for each element are done once for each channel.
+var givenNormOp = graph.Register(graph.OpDef{
+	Name: "onnx.BatchNorm",
+	Expand: func(_ []int, in []tensor) []tensor {
+		x, eps, weight, bias, mean, variance := in[0], in[1], in[2], in[3], in[4], in[5]
+		scale := ops.Mul(weight, ops.Rsqrt(ops.Add(variance, eps)))
+		shift := ops.Sub(bias, ops.Mul(mean, scale))
+		return []tensor{ops.Add(ops.Mul(x, along(scale, 1, x.Rank())), along(shift, 1, x.Rank()))}
+	},
+})
 
 func layerNorm(n *Node) []tensor {
 	x, weight, bias, axis := n.in(0), n.in(1), n.optional(2), n.axis(-1)
