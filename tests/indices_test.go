@@ -64,7 +64,7 @@ func onEachBackend(t *testing.T, test func(*testing.T, backends.Device)) {
 	for _, name := range []string{"opencl", "cuda"} {
 		t.Run(name, func(t *testing.T) {
 			if os.Getenv("TAPIR_EXHAUSTIVE") == "" {
-				t.Skip("it needs TAPIR_EXHAUSTIVE=1")
+				t.Skip("opt-in: it compiles many kernels; set TAPIR_EXHAUSTIVE=1")
 			}
 			device, err := backends.Open(name)
 			if err != nil {

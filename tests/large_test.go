@@ -17,7 +17,7 @@ import (
 // largeShape returns that of a matrix with a few more than 2³¹ elements, or skips the test.
 func largeShape(t *testing.T) (rows, columns int) {
 	if os.Getenv("TAPIR_EXHAUSTIVE") == "" || math.MaxInt == math.MaxInt32 {
-		t.Skip("it needs TAPIR_EXHAUSTIVE=1, and 11 GB")
+		t.Skip("opt-in: it needs 11 GB and 64 bits; set TAPIR_EXHAUSTIVE=1")
 	}
 	debug.FreeOSMemory()
 	return 1<<16 + 4, 1<<15 + 1
