@@ -28,7 +28,7 @@ func Div[A, B Operand](a A, b B) graph.Tensor {
 // scaling applies op for a result of type d. It never rounds a number to 16 bits, where a factor
 // such as 65536 would be infinite.
 func scaling(op *graph.Op, d graph.DType, a, b operand) graph.Tensor {
-	if (d == graph.Float16 || d == graph.BFloat16) && min(a.weight, b.weight) == 0 {
+	if d != d.Wide() && min(a.weight, b.weight) == 0 {
 		return Cast(op.Apply(nil, a.as(graph.Float32), b.as(graph.Float32)), d)
 	}
 	return op.Apply(nil, a.as(d), b.as(d))

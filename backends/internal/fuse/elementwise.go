@@ -113,7 +113,7 @@ func (f *fuser) broadcast(x tensor, shape []int) tensor {
 }
 
 // The 16-bit floats are only stored: arithmetic on them is done in float32.
-func isHalf(d backends.DType) bool { return d == backends.Float16 || d == backends.BFloat16 }
+func isHalf(d backends.DType) bool { return d != d.Wide() }
 
 func widened(t backends.Type) backends.Type {
 	if isHalf(t.DType) {
