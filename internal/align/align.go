@@ -15,7 +15,7 @@ func Up(n int) int { return (n + Line - 1) &^ (Line - 1) }
 
 // Bytes returns n bytes that start on a cache line. They may hold anything.
 func Bytes(n int) []byte {
-	churn(n)
+	churn(n + Line)
 	block := uncleared(n + Line)
 	if n >= minHuge {
 		preferHugePages(block)

@@ -11,9 +11,8 @@ import (
 // makes a tensor for each, so it would collect after every few and spend most of its time on that.
 // While tensors come that fast, a block that is never touched spaces the collections out.
 const (
-	minChurned   = 16 << 10
 	ballastBytes = 32 << 20
-	churnTime    = 25 * time.Millisecond // for ballastBytes of tensors
+	churnTime    = 64 * time.Millisecond // for ballastBytes of tensors
 )
 
 var (
@@ -24,7 +23,7 @@ var (
 
 // churn notes the allocation of n bytes.
 func churn(n int) {
-	if n < minChurned || n > ballastBytes/4 {
+	if n > ballastBytes/4 {
 		return
 	}
 	if total := churned.Add(int64(n)); total%ballastBytes >= int64(n) {
