@@ -122,7 +122,7 @@ func (s source) kind() (kind, detail string) {
 		return "band", fmt.Sprintf("%s and %d more loops", detail, len(s.steps)-1)
 	case multiplies && len(kernels) > 1:
 		return "winograd", detail
-	case multiplies:
+	case multiplies, product && kernels[0].Dots != kernel.Dots{}:
 		return "product", detail
 	case !has(computes) && !slices.Contains(stored, kernels[0].Accesses[kernels[0].Sinks[0].Access].Buffer):
 		return "packing", detail

@@ -32,6 +32,8 @@ func generate(b *vec.Builder, s task) ([]byte, error) {
 	switch {
 	case s.Rows > 0:
 		g.product(s.Rows)
+	case s.Dots != Dots{}:
+		g.dots()
 	case s.Across:
 		g.hoist()
 		g.squares()

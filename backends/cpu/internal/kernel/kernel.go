@@ -31,6 +31,8 @@ type Spec struct {
 	// Across says to work in squares over the last two axes, so that loads that are contiguous
 	// along the first of them can be transposed in registers. The loop has no reduced axes.
 	Across bool
+	// Dots, unless it is zero, blocks a sum of products that is not a product loop.
+	Dots Dots
 	// Fetches is memory that a product asks for, bit by bit, on behalf of later kernels.
 	Fetches []Fetch
 }
@@ -143,7 +145,7 @@ func appendInts(text []byte, values ...int) []byte {
 func (s *task) key(isa vec.ISA) string {
 	key := make([]byte, 0, 256)
 	add := func(values ...int) { key = appendInts(key, values...) }
-	add(int(isa), s.Rows, bit(s.Across), len(s.Shape), len(s.Accesses), len(s.Code))
+	add(int(isa), s.Rows, s.Dots.Rows, s.Dots.Columns, s.Dots.Steps, bit(s.Across), len(s.Shape), len(s.Accesses), len(s.Code))
 	for axis, size := range s.Shape {
 		add(size, bit(s.Reduced[axis]))
 	}

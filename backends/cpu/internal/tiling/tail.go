@@ -3,7 +3,6 @@ package tiling
 import (
 	"slices"
 
-	"github.com/tapir/tapir/backends"
 	"github.com/tapir/tapir/backends/cpu/internal/kernel"
 	"github.com/tapir/tapir/backends/internal/loop"
 )
@@ -34,10 +33,8 @@ func (t *Tiler) splitTail(l *loop.Loop) (body, tail *loop.Loop) {
 		tail.Code[contract].In[0], tail.Code[contract].In[1] = in.In[1], in.In[0] // the factors change places
 		return body, tail.Reorder(slices.Concat(others, reduced, []int{along}))
 	case l.Reduced[along] && l.Shape[along] >= 4*lanes && left <= lanes/8 && l.Cost() <= 8:
-		terms := tail.Add(loop.Apply(backends.Mul, in.DType, in.In[0], in.In[1])) // out of order, until Prune sorts the code
-		tail.Code[contract] = loop.Apply(backends.ReduceSum, in.DType, terms)
 		reduced = slices.DeleteFunc(reduced, func(axis int) bool { return axis == along })
-		return body, tail.Prune(loop.All).Reorder(slices.Concat(others, reduced, []int{along})).Coalesce()
+		return body, summed(tail).Reorder(slices.Concat(others, reduced, []int{along})).Coalesce()
 	}
 	return l, nil
 }

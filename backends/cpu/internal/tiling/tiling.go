@@ -96,6 +96,9 @@ func (t *Tiler) add(loops ...*loop.Loop) {
 			if t.winograd(l) {
 				continue
 			}
+			l = t.asDots(l)
+		}
+		if _, _, ok := l.Product(); ok {
 			var body *loop.Loop
 			body, l = t.splitTail(l)
 			if t.product(body, &work); l == nil {
@@ -104,7 +107,7 @@ func (t *Tiler) add(loops ...*loop.Loop) {
 		}
 		if _, _, ok := l.Product(); ok {
 			t.product(l, &work)
-		} else {
+		} else if !t.dots(l, &work) {
 			t.plain(l, &work)
 		}
 	}
