@@ -1,6 +1,7 @@
 package cpu_test
 
 import (
+	"bytes"
 	"fmt"
 	"math/rand/v2"
 	"testing"
@@ -107,6 +108,28 @@ var programs = map[string]func(s source) []T{
 		}
 		return ys
 	},
+	"rows of every type and width": func(s source) (ys []T) {
+		for _, shape := range [][2]int{{1200, 64}, {700, 37}, {9, 1100}, {3, 8200}} {
+			for _, d := range []graph.DType{graph.Float32, graph.Float64, graph.Int32, graph.Float16, graph.Bool} {
+				x, src, rows := ops.Cast(s.floats(40, shape[1]), d), ops.Cast(s.floats(shape[:]...), d), s.indices(40, shape[0])
+				places := ops.Expand(ops.Unsqueeze(rows, 1), shape[:]...)
+				ys = append(ys, ops.IndexSelect(ops.Flip(x, 0), 0, rows), ops.Scatter(x, 0, places, src), ops.IndexAdd(x, 0, rows, ops.Flip(src, 0)))
+			}
+		}
+		return ys
+	},
+	"indexing with strides": func(s source) []T {
+		x, index := s.floats(30, 600), ops.Transpose(s.indices(30, 600, 40), 0, 1)
+		src := ops.Expand(s.floats(40, 1), 40, 600)
+		return append(s.withGrads(ops.Scatter(x, 0, index, src), x, src), ops.Gather(x, 0, index), ops.ScatterAdd(x, 0, index, ops.Flip(s.floats(40, 600), 1)))
+	},
+	"long depthwise sums": func(s source) (ys []T) {
+		for _, x := range []T{s.floats(3, 20, 30, 110), ops.Permute(s.floats(3, 23, 41, 20), 0, 3, 1, 2)} {
+			w := s.floats(20, 1, 2, 3)
+			ys = append(ys, s.withGrads(ops.Conv2D(x, w, ops.Groups(20)), x, w)...)
+		}
+		return ys
+	},
 	"scans and sorts": func(s source) []T {
 		x := ops.Mul(s.floats(70, 601), ops.Cast(s.indices(1000, 70, 601), graph.Float32))
 		return []T{ops.CumSum(x, 0), ops.CumSum(x, 1), ops.ArgSort(x, 0, ops.Ascending), ops.ArgSort(ops.Reshape(x, -1), 0, ops.Descending)}
@@ -202,6 +225,21 @@ func TestLargeAndUnusualPrograms(t *testing.T) {
 				}
 			})
 		})
+	}
+}
+
+func TestRandomNumbersAreTheReferences(t *testing.T) {
+	for _, d := range []graph.DType{graph.Float32, graph.Float64} {
+		for _, n := range []int{1, 31, 32, 100, 8192 + 7, 20001} {
+			on := func(device backends.Device) []byte {
+				y, err := graph.Run(func(t *graph.Tape) T { return ops.Rand(t, d, n) }, graph.On(device), graph.WithStream(graph.NewStream(uint64(n))))
+				require.NoError(t, err)
+				return y.Bytes()
+			}
+			for isa, device := range devices {
+				require.True(t, bytes.Equal(on(reference.Device{}), on(device)), "%d of %v on %s", n, d, isa)
+			}
+		}
 	}
 }
 

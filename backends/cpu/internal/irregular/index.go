@@ -7,7 +7,6 @@ import (
 	"github.com/tapir/tapir/backends/cpu/internal/kernel"
 	"github.com/tapir/tapir/backends/cpu/internal/vec"
 	"github.com/tapir/tapir/backends/internal/fuse"
-	"github.com/tapir/tapir/backends/internal/loop"
 )
 
 // A mapping is a gather or a scatter: elements move between a walked operand and one that an
@@ -101,25 +100,39 @@ func addFours[T number](walked []T, index []int64, line []T) ([]T, []int64) {
 	return walked[i:], index[i:]
 }
 
-// A rowMover moves a run of n elements that starts at these places, and reports whether it could.
-type rowMover func(args *Args, scratch *Scratch, walked, looked, n int) bool
+// maxRun is how many elements that lie apart are put side by side for a mover.
+const maxRun = 256
 
-// move returns the work on one sheet.
-func move[T any](m *mapping, elements mover[T], row rowMover) func(sheet, *Args, *Scratch) {
+// sideBySide returns n elements that lie step apart, in room if they have to be copied.
+func sideBySide[T any](all []T, start, step, n int, room []T) []T {
+	if step == 1 {
+		return all[start:][:n]
+	}
+	for i := range room[:n] {
+		room[i], start = all[start], start+step
+	}
+	return room[:n]
+}
+
+// move returns the work on one sheet. A gather's result is row-major, so it is never one that has to be copied.
+func move[T any](m *mapping, elements mover[T]) func(sheet, *Args, *Scratch) {
 	return func(s sheet, args *Args, scratch *Scratch) {
 		index := kernel.Elements[int64](args.Memory[indexOperand])
 		walked, looked := kernel.Elements[T](args.Memory[m.walked]), kernel.Elements[T](args.Memory[m.looked])
 		between, within := s.runs(m.wide)
 		atStep, walkedStep, lookedStep := within.strides[indexOperand], within.strides[m.walked], within.strides[m.looked]
+		if within.len == 1 {
+			atStep, walkedStep = 1, 1
+		}
 		at, w, l := s.start[indexOperand], s.start[m.walked], s.start[m.looked]
 		for range between.len {
-			switch {
-			case m.rows && row(args, scratch, w, l+int(index[at])*m.lookStride, within.len):
-			case atStep == 1 && walkedStep == 1:
+			if atStep == 1 && walkedStep == 1 {
 				elements(walked[w:][:within.len], index[at:], looked, l, lookedStep, m.lookStride)
-			default:
-				for i := range within.len {
-					elements(walked[w+i*walkedStep:][:1], index[at+i*atStep:], looked, l+i*lookedStep, 0, m.lookStride)
+			} else {
+				for i := 0; i < within.len; i += maxRun {
+					n := min(maxRun, within.len-i)
+					elements(sideBySide(walked, w+i*walkedStep, walkedStep, n, kernel.Elements[T](scratch.run[:])),
+						sideBySide(index, at+i*atStep, atStep, n, scratch.indices[:]), looked, l+i*lookedStep, lookedStep, m.lookStride)
 				}
 			}
 			at, w, l = at+between.strides[indexOperand], w+between.strides[m.walked], l+between.strides[m.looked]
@@ -127,70 +140,34 @@ func move[T any](m *mapping, elements mover[T], row rowMover) func(sheet, *Args,
 	}
 }
 
-func gather[T any](s *fuse.Step) Kernel {
+func gather[T any](isa vec.ISA, s *fuse.Step) (Kernel, error) {
 	const x, result = 0, 2
 	m := newMapping(s, x, result)
 	length, width := taskLen, max(taskLen/m.along.len, 1)
 	if m.wide {
 		length, width = max(taskLen/m.across.len, 1), taskLen
 	}
-	return m.kernel(length, width, move(m, take[T], func(args *Args, _ *Scratch, walked, looked, n int) bool {
-		copy(kernel.Elements[T](args.Memory[result])[walked:][:n], kernel.Elements[T](args.Memory[x])[looked:][:n])
-		return true
-	}))
+	if m.rows {
+		return m.rowsKernel(isa, s.Node.DType, false, length, width, rowsInGo(copyRow[T]))
+	}
+	return m.kernel(length, width, move(m, take[T])), nil
 }
 
 // The scatters work in place: their result already holds their first operand. A task takes whole
 // lines, so that it alone writes to them, and in order.
 const scattered, scatterResult = 2, 3
 
-func (m *mapping) scatterWidth() int {
+func (m *mapping) scatters() bool { return m.looked == scatterResult }
+
+func scatter[T any](isa vec.ISA, s *fuse.Step, elements mover[T], row func(to, from []T)) (Kernel, error) {
+	m := newMapping(s, scatterResult, scattered)
+	least := 1
 	if m.wide {
-		const least = 1024 // so that tasks seldom meet in a cache line
-		return min(max(taskLen/m.along.len, least), m.across.len)
+		least = 1024 // so that tasks seldom meet in a cache line
 	}
-	return min(max(taskLen/m.along.len, 1), m.across.len)
-}
-
-func scatter[T any](s *fuse.Step) Kernel {
-	m := newMapping(s, scatterResult, scattered)
-	return m.kernel(math.MaxInt, m.scatterWidth(), move(m, put[T], func(args *Args, _ *Scratch, walked, looked, n int) bool {
-		copy(kernel.Elements[T](args.Memory[scatterResult])[looked:][:n], kernel.Elements[T](args.Memory[scattered])[walked:][:n])
-		return true
-	}))
-}
-
-func scatterAdd[T number](isa vec.ISA, s *fuse.Step) (Kernel, error) {
-	m := newMapping(s, scatterResult, scattered)
-	width, d := m.scatterWidth(), s.Node.DType
-	adders := map[int]*kernel.Kernel{} // by the length of a row
-	for _, n := range []int{width, m.across.len % width} {
-		if m.rows && isa != vec.None && n > 0 {
-			var err error
-			if adders[n], err = rowAdder(isa, d, n); err != nil {
-				return Kernel{}, err
-			}
-		}
+	width := max(taskLen/m.along.len, least)
+	if m.rows {
+		return m.rowsKernel(isa, s.Node.DType, s.Node.Op == backends.ScatterAdd, math.MaxInt, width, rowsInGo(row))
 	}
-	whole, last := adders[width], adders[m.across.len%width]
-	return m.kernel(math.MaxInt, width, move(m, add[T], func(args *Args, scratch *Scratch, walked, looked, n int) bool {
-		adder := whole
-		if n != width {
-			adder = last
-		}
-		if adder != nil {
-			_ = kernel.Elements[T](args.Memory[scatterResult])[looked:][:n] // generated code checks nothing
-			scratch.slots, scratch.offsets = [3]int{scatterResult, scattered}, [3]int{looked * d.Size(), walked * d.Size()}
-			adder.Run(scratch.slots[:2], scratch.offsets[:2], args.Memory[:], &scratch.Scratch)
-		}
-		return adder != nil
-	})), nil
-}
-
-// rowAdder returns the kernel that adds its second row to its first.
-func rowAdder(isa vec.ISA, d backends.DType, width int) (*kernel.Kernel, error) {
-	l := loop.New([]int{width})
-	to, from := loop.Dense(d, l.Shape, []int{0}), loop.Dense(d, l.Shape, []int{0})
-	l.Store(l.Add(loop.Apply(backends.Add, d, l.Load(to), l.Load(from))), to)
-	return kernel.Get(isa, kernel.Spec{Loop: l})
+	return m.kernel(math.MaxInt, width, move(m, elements)), nil
 }

@@ -1,5 +1,5 @@
 // Package irregular has the CPU's kernels for the primitives that are not loops over strided
-// memory: those that index, sort, scan or draw. They are plain Go, typed and cut into tasks.
+// memory: those that index, sort, scan or draw. They are typed Go, cut into tasks, with generated code for the longest loops.
 package irregular
 
 import (
@@ -24,10 +24,23 @@ type places [MaxOperands]int
 // Scratch is the working memory of one goroutine.
 type Scratch struct {
 	kernel.Scratch
-	slots, offsets [3]int
-	memory         [3][]byte
-	records        []record
-	totals         [maxScanWidth * 8]byte
+	offsets places
+	memory  [MaxOperands][]byte
+	records []record
+	totals  [maxScanWidth * 8]byte
+	rows    rowList
+	part    int // of the rows of a scatter
+	indices [maxRun]int64
+	run     [maxRun * 8]byte
+}
+
+var inOrder = places{0, 1, 2, 3}
+
+// call runs generated code. An argument that has no memory is just its offset.
+func (s *Scratch) call(k *kernel.Kernel, memory [MaxOperands][]byte, offsets places) {
+	s.memory, s.offsets = memory, offsets
+	k.Run(inOrder[:], s.offsets[:], s.memory[:], &s.Scratch)
+	clear(s.memory[:])
 }
 
 // A Kernel is tasks that can run in any order.
@@ -55,7 +68,7 @@ func Has(op backends.Primitive, d backends.DType) bool {
 func New(isa vec.ISA, s *fuse.Step) (Kernel, error) {
 	op, d := s.Node.Op, s.DataType()
 	if op == backends.Gather || op == backends.Scatter {
-		return [...]func(*fuse.Step) Kernel{1: moving[uint8], 2: moving[uint16], 4: moving[uint32], 8: moving[uint64]}[d.Size()](s), nil
+		return [...]func(vec.ISA, *fuse.Step) (Kernel, error){1: moving[uint8], 2: moving[uint16], 4: moving[uint32], 8: moving[uint64]}[d.Size()](isa, s)
 	}
 	switch d {
 	case backends.Float32:
@@ -72,35 +85,22 @@ type number interface {
 	float32 | float64 | int32 | int64
 }
 
-func moving[T any](s *fuse.Step) Kernel {
+func moving[T any](isa vec.ISA, s *fuse.Step) (Kernel, error) {
 	if s.Node.Op == backends.Gather {
-		return gather[T](s)
+		return gather[T](isa, s)
 	}
-	return scatter[T](s)
+	return scatter(isa, s, put[T], copyRow[T])
 }
 
 // calculator returns a kernel on elements of type T, which add up in type Wide.
 func calculator[T, Wide number](isa vec.ISA, s *fuse.Step) (Kernel, error) {
 	switch s.Node.Op {
 	case backends.Random:
-		return random[T](s), nil
+		return random[T](isa, s)
 	case backends.ScatterAdd:
-		return scatterAdd[T](isa, s)
+		return scatter(isa, s, add[T], addRow[T])
 	case backends.ArgSort:
 		return argSort[T](s)
 	}
 	return scan[T, Wide](isa, s)
-}
-
-func random[T number](s *fuse.Step) Kernel {
-	const key, result = 0, 1
-	n, uniform := s.Node.Len(), backends.UniformOf(s.Node.DType)
-	return Kernel{(n + taskLen - 1) / taskLen, func(task int, args *Args, _ *Scratch) {
-		first, uniform := task*taskLen, uniform
-		key := kernel.Elements[uint64](args.Memory[key])[args.Start[key]]
-		out := kernel.Elements[T](args.Memory[result])[args.Start[result]:][first:min(first+taskLen, n)]
-		for i := range out {
-			out[i] = T(uniform.At(key, first+i))
-		}
-	}}
 }

@@ -97,15 +97,12 @@ func scanAcross[T, Wide number](isa vec.ISA, n *backends.Node, all sheets) (Kern
 				_, _ = args.Memory[scanned][at[scanned]*size], args.Memory[scanResult][at[scanResult]*size]
 			}
 		}
-		scratch.memory = [...][]byte{args.Memory[scanned], args.Memory[scanResult], scratch.totals[:]}
-		scratch.slots = [...]int{scanned, scanResult, scanTotals}
+		memory := [MaxOperands][]byte{args.Memory[scanned], args.Memory[scanResult], scratch.totals[:]}
 		for row := 0; row < s.along.len; row += height {
 			at := s.start.plus(row, &s.along.strides)
-			scratch.offsets = [...]int{at[scanned] * size, at[scanResult] * size, 0}
 			block := blocks[1-min((s.along.len-row)/height, 1)][1-s.across.len/width]
-			block.Run(scratch.slots[:], scratch.offsets[:], scratch.memory[:], &scratch.Scratch)
+			scratch.call(block, memory, places{at[scanned] * size, at[scanResult] * size})
 		}
-		clear(scratch.memory[:])
 	}), nil
 }
 

@@ -18,7 +18,7 @@ type generator struct {
 	fetched    []vec.Addr // how far each of the fetches has come
 }
 
-func generate(b *vec.Builder, s task) ([]byte, error) {
+func generate(b *vec.Builder, s task) {
 	g := &generator{cursor: newCursor(b, s), last: len(s.Shape) - 1, lanes: b.Lanes()}
 	g.invariants = make([]value, len(s.Code))
 	if !Vectorial(s.Loop, g.last) {
@@ -44,7 +44,6 @@ func generate(b *vec.Builder, s task) ([]byte, error) {
 		g.hoist()
 		g.vertical()
 	}
-	return b.Finish()
 }
 
 // Vectorial reports whether l can use whole vectors along an axis. If not, it takes one element at a time.

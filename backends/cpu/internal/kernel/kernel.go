@@ -79,21 +79,34 @@ func Get(isa vec.ISA, spec Spec) (*Kernel, error) {
 	s := task{Spec: spec}
 	s.firsts, s.groups = spec.Bases()
 	s.Loop, s.Grid = spec.Reorder(loop.Span(len(spec.Shape))[spec.Grid:]), 0
-	key := s.key(isa)
-	if k, ok := cache.Get(key); ok {
-		return k, nil
-	}
-	k := new(Kernel)
 	if isa != vec.None && generable(s.Loop) {
-		code, err := generate(vec.NewBuilder(isa, max(s.LaneBytes(), 4)), s)
+		return Build(isa, max(s.LaneBytes(), 4), s.key(isa), func(b *vec.Builder) { generate(b, s) })
+	}
+	return cached(s.key(isa), func() (*Kernel, error) { return &Kernel{interpreter: newInterpreter(s)}, nil })
+}
+
+// Build returns the kernel that emit records. It is cached under a name, which must say all that decides its code.
+func Build(isa vec.ISA, laneBytes int, name string, emit func(*vec.Builder)) (*Kernel, error) {
+	return cached(isa.String()+name, func() (*Kernel, error) {
+		b := vec.NewBuilder(isa, laneBytes)
+		emit(b)
+		code, err := b.Finish()
 		if err != nil {
 			return nil, err
 		}
-		if k.code, err = jit.Load(code); err != nil {
-			return nil, err
-		}
-	} else {
-		k.interpreter = newInterpreter(s)
+		k := new(Kernel)
+		k.code, err = jit.Load(code)
+		return k, err
+	})
+}
+
+func cached(key string, create func() (*Kernel, error)) (k *Kernel, err error) {
+	k, ok := cache.Get(key)
+	if ok {
+		return k, nil
+	}
+	if k, err = create(); err != nil {
+		return nil, err
 	}
 	cache.Add(key, k)
 	return k, nil

@@ -16,8 +16,13 @@ func (a Addr) plus(bytes int) Addr { return Addr{a.Ptr, a.Offset + bytes} }
 // Arg returns a fresh pointer that holds Args[i] of the kernel's jit.Frame.
 func (b *Builder) Arg(i int) Ptr {
 	checkRange("argument", i, 0, jit.MaxArgs-1)
+	return b.LoadPointer(Ptr{b.frame}.At(8 * i))
+}
+
+// LoadPointer returns a fresh pointer that holds the 8 bytes at a.
+func (b *Builder) LoadPointer(a Addr) Ptr {
 	p := b.newValue(general)
-	b.access(opLoadPointer, p, Ptr{b.frame}.At(8*i), 0, 0)
+	b.access(opLoadPointer, p, a, 0, 0)
 	return Ptr{p}
 }
 
@@ -43,7 +48,7 @@ func (b *Builder) Advance(p Ptr, bytes int) {
 	}
 }
 
-// AdvanceBy moves p by a number of bytes that came from Arg.
+// AdvanceBy moves p by a number of bytes that came from Arg or LoadPointer.
 func (b *Builder) AdvanceBy(p, bytes Ptr) {
 	b.values[p.id].mutable = true
 	b.emit(opAdvanceBy, p.id, bytes.id, 0, 0)
