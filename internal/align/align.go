@@ -3,7 +3,10 @@
 package align
 
 import (
+	"runtime"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"unsafe"
 )
 
@@ -23,20 +26,31 @@ func Bytes(n int) []byte {
 	return aligned(block, Line)[:n]
 }
 
-// Resident is like [Allocate], for memory that will be used again and again. It touches every page, so that the
+// Resident is like [Allocate], for memory that will be used again and again. All cores touch its pages, so that the
 // system provides them now, and then lets the system join them into huge ones in its own time.
 func Resident(n int) ([]byte, error) { return admit(n, touched) }
 
 func touched(n int) []byte {
 	block := uncleared(n + Line)
-	for i := 0; i < n; i += smallPage {
-		block[i] = 0
+	var taken atomic.Int64
+	var cores sync.WaitGroup
+	touch := func() {
+		for end := taken.Add(touchedAtOnce); end-touchedAtOnce < int64(n); end = taken.Add(touchedAtOnce) {
+			for i := end - touchedAtOnce; i < min(end, int64(n)); i += smallPage {
+				block[i] = 0
+			}
+		}
 	}
+	for range min(runtime.GOMAXPROCS(0), n/touchedAtOnce) - 1 {
+		cores.Go(touch)
+	}
+	touch()
+	cores.Wait()
 	preferHugePages(block)
 	return aligned(block, Line)[:n]
 }
 
-const smallPage = 4 << 10
+const smallPage, touchedAtOnce = 4 << 10, 2 << 20
 
 // minHuge is the least size at which huge pages repay their first touch, which is slow in some
 // virtual machines.

@@ -11,8 +11,7 @@ import (
 // Program returns p with repeated nodes merged, and with nodes that do nothing or that nothing
 // uses left blank (their Op is 0). Every node keeps its index, so faults need no translation.
 func Program(p *backends.Program) *backends.Program {
-	q := &backends.Program{Nodes: slices.Clone(p.Nodes), Outputs: slices.Clone(p.Outputs)}
-	mergeRepeats(q)
+	q := mergeRepeats(p)
 	blankUnused(q)
 	return q
 }
@@ -22,33 +21,37 @@ type identity struct {
 	function    *backends.Func
 }
 
-func mergeRepeats(p *backends.Program) {
+// mergeRepeats copies node by node: Go cannot preempt one long copy, and the collector would spin until it ended.
+func mergeRepeats(p *backends.Program) *backends.Program {
+	q := &backends.Program{Nodes: make([]backends.Node, len(p.Nodes))}
 	same := make([]int, len(p.Nodes)) // the node that stands for each
-	seen := make(map[identity]int, len(p.Nodes))
+	seen := make(map[identity]int, len(p.Nodes)/2)
 	var text []byte
-	for i := range p.Nodes {
-		n := &p.Nodes[i]
-		n.In, same[i] = slices.Clone(dataOperands(n)), i
+	for i, n := range p.Nodes {
+		n.In, same[i] = slices.Clone(dataOperands(&n)), i
 		for j, operand := range n.In {
 			n.In[j] = same[operand]
 		}
-		if n.Op == backends.Input || n.IsSum() {
-			continue
+		switch {
+		case n.Op == backends.Input || n.IsSum():
+		case changesNothing(&n, q.Nodes):
+			same[i] = n.In[0]
+		default:
+			text = describe(text[:0], &n)
+			if first, ok := seen[identity{string(text), n.Func}]; ok {
+				same[i] = first
+			} else {
+				seen[identity{string(text), n.Func}] = i
+			}
 		}
-		if changesNothing(n, p.Nodes) {
-			same[i], *n = n.In[0], backends.Node{}
-			continue
-		}
-		text = describe(text[:0], n)
-		if first, ok := seen[identity{string(text), n.Func}]; ok {
-			same[i], *n = first, backends.Node{}
-		} else {
-			seen[identity{string(text), n.Func}] = i
+		if same[i] == i {
+			q.Nodes[i] = n
 		}
 	}
-	for i, output := range p.Outputs {
-		p.Outputs[i] = same[output]
+	for _, output := range p.Outputs {
+		q.Outputs = append(q.Outputs, same[output])
 	}
+	return q
 }
 
 // dataOperands returns the operands whose elements n reads.
