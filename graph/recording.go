@@ -24,7 +24,7 @@ type recording struct {
 	sites    []site
 	keep     []int
 	uses     []use
-	useOf    map[*Var]int // the index in uses
+	useSlots []int32 // a hash table of their numbers, counting from 1
 
 	follower follower
 
@@ -70,14 +70,6 @@ type node struct {
 	site     int // the index in recording.sites, or -1
 }
 
-// A use is what a pass has done with a variable.
-type use struct {
-	variable *Var
-	index    int // of its latest value on the tape
-	first    int // and of the value that it had before the pass
-	assigned bool
-}
-
 var (
 	recordings       pool.Pool[recording]
 	errTwoGoroutines = errors.New("two goroutines are recording on one tape: give each a pass of its own")
@@ -104,21 +96,6 @@ func (r *recording) requirePass(op string) {
 	if r.abstract {
 		Fail(op, nil, "an expansion cannot call %s: make what it needs an operand", op)
 	}
-}
-
-func (r *recording) use(op string, v *Var) *use {
-	i, ok := r.useOf[v]
-	if !ok {
-		if r.useOf == nil {
-			r.useOf = map[*Var]int{}
-		}
-		i = len(r.uses)
-		index := r.add(v.described(op))
-		r.values[index].variable, r.values[index].role = v, lastingInput
-		r.uses = append(r.uses, use{variable: v, index: index, first: index})
-		r.useOf[v] = i
-	}
-	return &r.uses[i]
 }
 
 // extract makes r.trace the trace of the nodes not yet evaluated, with these values as outputs.
@@ -157,15 +134,14 @@ func (r *recording) reference(index int) int32 {
 
 func (r *recording) reset() {
 	clear(r.values)
-	clear(r.uses)
-	clear(r.useOf)
+	r.forgetUses()
 	r.binding.reset()
 	r.loans.reset()
 	if r.follower.On() {
 		r.follower = follower{}
 	}
 	r.values, r.nodes, r.operands, r.sites = r.values[:0], r.nodes[:0], r.operands[:0], r.sites[:0]
-	r.keep, r.uses, r.keys, r.attached = r.keep[:0], r.uses[:0], r.keys[:0], nil
+	r.keep, r.keys, r.attached = r.keep[:0], r.keys[:0], nil
 	r.inPlace, r.dry, r.mixed, r.team = false, false, false, nil
 	r.context, r.stop = nil, nil
 	r.abstract, r.failure, r.device, r.draws, r.segment, r.done = false, nil, nil, draws{}, 0, 0

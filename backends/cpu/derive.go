@@ -12,7 +12,8 @@ import (
 )
 
 // A derivation is units that depend on lasting inputs alone, such as those that pack a weight.
-// Its results are kept with those inputs, so it runs once for each value that they have.
+// Its results are kept with those inputs, so it runs once for each value that they have. One that
+// depends on nothing, such as a causal mask, is small, and is kept with its plan.
 type derivation struct {
 	units   []unit
 	sources []int          // the inputs
@@ -51,7 +52,7 @@ func withDerivations(units []unit) []unit {
 	var first, rest []unit
 	for i, u := range units {
 		switch d := &derivations[group[i]]; {
-		case d.sources == nil || room[group[i]] < -maxDerivedPadding:
+		case d.results == nil || room[group[i]] < -maxDerivedPadding:
 			rest = append(rest, u)
 		case group[i] == i:
 			first = append(first, d.unit(len(first)))
@@ -125,6 +126,7 @@ type derivedStep struct {
 	recipe     derived.Recipe
 	sources    []int
 	slot, size int
+	own        derived.Store // if there are no sources
 }
 
 func (c *compiler) derivedStep(d *derivation) (step, error) {
@@ -160,7 +162,10 @@ func (s *derivedStep) run(r *run) *backends.Fault {
 			r.sources = append(r.sources, r.stores[input])
 		}
 	}
-	if len(r.sources) == len(s.sources) {
+	if len(s.sources) == 0 {
+		r.sources = append(r.sources, &s.own)
+	}
+	if len(r.sources) >= len(s.sources) {
 		r.memory[s.slot] = derived.Get(s.recipe, r.sources, s.size, fill)
 	} else {
 		fill(r.room(s.slot-firstDerivedSlot, s.size))
