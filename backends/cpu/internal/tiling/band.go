@@ -173,12 +173,16 @@ func (b *band) cut(l *loop.Loop, guide loop.Access, p partition) (m member, ok b
 	_, _, product := l.Product()
 	if !ok || slices.ContainsFunc(grid, func(part loop.Part) bool {
 		reduced := l.Reduced[part.Axis]
-		return reduced != l.Reduced[grid[0].Axis] || product && (reduced || part.Axis == len(l.Shape)-1)
+		return reduced != l.Reduced[grid[0].Axis] || product && part.Axis == len(l.Shape)-1
 	}) {
 		return m, false
 	}
 	m = member{Loop: l.Remap(append(grid, rest...)), grid: len(grid)}
 	switch slice := m.slice(); {
+	case product && m.Reduced[0]:
+		if !sumsMuch(slice) {
+			return m, false
+		}
 	case product:
 		return m, keepsRows(slice.Coalesce(), b.MinRows) && (b.MaxProduct == 0 || slice.Len() <= b.MaxProduct)
 	case !m.Reduced[0]:
@@ -188,6 +192,18 @@ func (b *band) cut(l *loop.Loop, guide loop.Access, p partition) (m member, ok b
 	}
 	pieces, total := m.SplitReduction(m.grid-1, 1)
 	return member{pieces[0], m.grid, total}, true
+}
+
+// sumsMuch reports whether the result of a slice of a product is small beside its factors, as the weight gradient
+// of a narrow convolution is. Each slice can then have one of its own.
+func sumsMuch(l *loop.Loop) bool {
+	const share = 4
+	a, b, _ := l.Product()
+	span := func(a loop.Access) int {
+		low, high := a.Extent(l.Shape)
+		return min(high-low, a.Distinct(l.Shape))
+	}
+	return len(l.Sums()) == 1 && share*l.Count(l.Axes(false)) <= span(l.Accesses[a])+span(l.Accesses[b])
 }
 
 // keepsRows reports whether a slice of a product is large enough to run at full speed.
