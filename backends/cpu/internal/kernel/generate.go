@@ -29,6 +29,7 @@ func generate(b *vec.Builder, s task) {
 			g.reductions = append(g.reductions, i)
 		}
 	}
+	g.startFetches()
 	switch {
 	case s.Rows > 0:
 		g.product(s.Rows)

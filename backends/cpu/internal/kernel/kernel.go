@@ -33,7 +33,7 @@ type Spec struct {
 	Across bool
 	// Dots, unless it is zero, blocks a sum of products that is not a product loop.
 	Dots Dots
-	// Fetches is memory that a product asks for, bit by bit, on behalf of later kernels.
+	// Fetches is memory that a product, or a loop whose last axis is kept, asks for, bit by bit, on behalf of later kernels.
 	Fetches []Fetch
 }
 

@@ -52,7 +52,7 @@ func (g *generator) sumAndPrefetch(row, height, part int, accesses []int, sum fu
 		for _, i := range owners {
 			g.Advance(ahead[i].Ptr, g.stride(accesses[i], row))
 		}
-		g.fetchSome()
+		g.fetchSome(g.Count(g.Axes(false)) / g.Shape[g.last])
 		sum(part)
 	})
 	g.at(inner, height*part, func() { sum(g.Shape[inner] - height*part) })
@@ -66,14 +66,18 @@ func (g *generator) startFetches() {
 	}
 }
 
-// fetchSome asks for as much of each fetch as is due for one row of one tile.
-func (g *generator) fetchSome() {
-	turns := g.Count(g.Axes(false)) / g.Shape[g.last]
+// fetchSome asks for as much of each fetch as is due, in code that runs this many times.
+func (g *generator) fetchSome(turns int) {
 	for i, f := range g.Fetches {
-		rows := (f.Rows + turns - 1) / turns
-		for line := range rows * f.Lines {
-			g.PrefetchFar(g.fetched[i].Ptr.At(g.fetched[i].Offset + line/f.Lines*f.Stride + line%f.Lines*align.Line))
+		// It goes down the rows or along them, whichever asks for less that is not wanted.
+		rows, lines := (f.Rows+turns-1)/turns, f.Lines
+		step := rows * f.Stride
+		if some := (f.Lines + turns - 1) / turns; f.Rows*some < rows*lines {
+			rows, lines, step = f.Rows, some, some*align.Line
 		}
-		g.Advance(g.fetched[i].Ptr, rows*f.Stride)
+		for line := range rows * lines {
+			g.PrefetchFar(g.fetched[i].Ptr.At(g.fetched[i].Offset + line/lines*f.Stride + line%lines*align.Line))
+		}
+		g.Advance(g.fetched[i].Ptr, step)
 	}
 }

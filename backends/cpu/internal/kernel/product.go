@@ -14,7 +14,6 @@ import (
 func (g *generator) product(rows int) {
 	kept := g.Axes(false)
 	row := kept[len(kept)-2]
-	g.startFetches()
 	g.nest(kept[:len(kept)-2], func() {
 		for _, band := range Bands(g.Shape[row], rows) {
 			g.at(row, band.Start, func() { g.repeat(row, band.Count, band.Height, func() { g.tile(row, band.Height) }) })
@@ -74,6 +73,7 @@ func (g *generator) tile(row, height int) {
 		g.sumAndPrefetch(row, height, part, far, sum)
 		far = nil
 	} else {
+		g.fetchSome(max(g.Count(g.Axes(false))/g.Shape[g.last]/height, 1))
 		g.nest(reduced[:len(reduced)-1], func() { sum(g.Shape[inner]) })
 	}
 	g.epilogue(row, sums, far)

@@ -1,6 +1,7 @@
 package tiling
 
 import (
+	"math"
 	"slices"
 
 	"github.com/tapir/tapir/backends/cpu/internal/kernel"
@@ -19,7 +20,9 @@ func (t *Tiler) addBand(b *band) {
 	whole := Stage{Tiles: []Tile{{Grid: []int{b.slices}, Anchor: anchor}}, Heirs: b.heirs()}
 	var needs []need
 	for _, m := range b.members {
-		needs = b.needsOf(m, len(whole.Tiles[0].Kernels), needs)
+		if b.tooLarge == math.MaxInt {
+			needs = needsOf(m, len(whole.Tiles[0].Kernels), needs, b.private)
+		}
 		slice, standIns := b.sliceOf(m)
 		varies := func(a loop.Access) bool { return a.Buffer.Role == loop.Private || standIns[a.Buffer] != nil }
 		inner := *t

@@ -128,3 +128,12 @@ func (c convolution) moved(a loop.Access, i, first, down, across int) loop.Acces
 	a.Offset += down*strides[0] + across*strides[1]
 	return a
 }
+
+// pixels returns the loop of a region with two more axes, down and across a patch.
+func (c convolution) pixels(r region) *loop.Loop {
+	l := r.Remap(append(r.Parts(loop.Span(len(r.Shape))), loop.Part{Size: r.height}, loop.Part{Size: r.width}))
+	for i, a := range l.Accesses {
+		copy(a.Strides[len(r.Shape):], c.Accesses[i].Strides[c.y:])
+	}
+	return l
+}

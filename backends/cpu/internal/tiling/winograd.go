@@ -181,7 +181,7 @@ func (w *winograd) forward() {
 		in, out := spreadIn(private, patches, w.channels), spreadIn(private, patches, w.columns)
 		result := out.With(append(make([]int, grid), out.plane, out.row, 0, 1))
 		pixels := r.Reorder(append(r.patchAxes(), len(r.Shape)-1))
-		stage.Tiles = append(stage.Tiles, chain(grid, slices.Concat(
+		stage.Tiles = append(stage.Tiles, w.chain(r, grid, slices.Concat(
 			[]kernel.Spec{{Loop: w.patchesToPoints(r, grid, w.image, in)}},
 			w.panels(w.products(r.Shape[:grid], patches, w.channels, in, [2]int{in.row, 1}, weightPoints, result)),
 			[]kernel.Spec{{Loop: w.fromPoints(pixels, fromPoints, out.over(pixels.Shape, grid), 0, r.height, r.width)}},
@@ -190,10 +190,14 @@ func (w *winograd) forward() {
 	w.stages = append(w.stages, stage)
 }
 
-// chain returns the tile whose tasks run these kernels in turn. The first reads the image.
-func chain(grid int, specs []kernel.Spec) Tile {
+// chain returns the tile whose tasks run these kernels in turn on a region. The first reads the image.
+func (w *winograd) chain(r region, grid int, specs []kernel.Spec) Tile {
 	for i := range specs {
 		specs[i].Grid = grid
 	}
-	return tileOf(specs[0].Accesses[0], specs...)
+	tile := tileOf(specs[0].Accesses[0], specs...)
+	if w.varies == nil && grid > 0 { // a band does this for all its members together
+		w.fetchAhead(&tile, needsOf(member{Loop: w.pixels(r), grid: grid}, 0, nil, nil))
+	}
+	return tile
 }

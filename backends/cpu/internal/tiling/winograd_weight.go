@@ -44,7 +44,7 @@ func (w *winograd) sumInTasks(limit int, sums spread) {
 			specs = append(specs, kernel.Spec{Loop: w.patchesToPoints(r, grid, w.other, out)})
 			specs = append(specs, w.panels(products)...)
 		}
-		stage.Tiles = append(stage.Tiles, chain(grid, specs))
+		stage.Tiles = append(stage.Tiles, w.chain(task, grid, specs))
 	})
 	w.stages = append(w.stages, stage)
 
