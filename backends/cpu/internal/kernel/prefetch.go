@@ -26,6 +26,17 @@ func (g *generator) farAccesses(row int) []int {
 	})
 }
 
+// prefetchRows asks for what later tiles will need of the first factor at this step of the sum, if each step is
+// in another cache line. That is the case in a weight's gradient.
+func (g *generator) prefetchRows(factor, row int) {
+	const minStep, ahead = 256, 3 * align.Line / 2
+	a, reduced := g.Accesses[factor], g.Axes(true)
+	if a.Strides[row] == 1 && g.stride(factor, reduced[len(reduced)-1]) >= minStep && g.Shape[reduced[len(reduced)-1]] >= minUnhurriedDepth {
+		at := g.address(factor)
+		g.PrefetchFar(at.Ptr.At(at.Offset + ahead))
+	}
+}
+
 // sumAndPrefetch emits a tile's sum in parts, and with each part prefetches a row for the late work.
 // All at once, the requests would fill the processor's queue and stall it.
 func (g *generator) sumAndPrefetch(row, height, part int, accesses []int, sum func(length int)) {

@@ -51,6 +51,7 @@ func (g *generator) tile(row, height int) {
 				columns[i*len(g.reductions)+j] = g.Load(g.address(g.Factor(sum, 1)), n)
 			}
 		})
+		g.prefetchRows(a, row)
 		for r := range sums {
 			g.at(row, r, func() {
 				x := g.Splat(g.address(a))

@@ -126,5 +126,5 @@ func (t *Tiler) needsPacking(l *loop.Loop, reuse, width int) bool {
 	step := b.Strides[reduced[len(reduced)-1]]
 	stride := max(step, -step) * b.Buffer.DType.Size()
 	span := stride * l.Count(reduced)
-	return reuse >= 4 && step != width && (stride%1024 == 0 && span > panelBytes || stride >= 1024 && span > 4*panelBytes)
+	return step != width && (reuse >= 4 && stride%1024 == 0 && span > panelBytes || reuse >= 32 && stride >= 1024 && span > 4*panelBytes)
 }
