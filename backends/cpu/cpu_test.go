@@ -78,6 +78,17 @@ var programs = map[string]func(s source) []T{
 		x := s.floats(37, 3, 1201)
 		return []T{ops.Sum(x), ops.Sum(x, 0), ops.Sum(x, 0, 1), ops.Max(x, 0, 2), ops.Sum(ops.Reshape(x, -1, 3), 0), ops.ArgMax(x, 2)}
 	},
+	"short rows": func(s source) (ys []T) {
+		for _, width := range []int{2, 11, 33} {
+			x, one := ops.Cast(s.floats(3, 37, width), graph.Float64), ops.Cast(ops.Add(ops.Abs(s.floats(1)), 1), graph.Float64)
+			for _, other := range []T{one, s.tape.Watch(graph.Scalar(float32(3))), s.floats(37), ops.Transpose(s.floats(37, 3), 0, 1)} {
+				x := ops.Cast(s.floats(3, 37, width), graph.Float64)
+				ys = append(ys, ops.Mul(ops.Sum(x, 2), ops.Cast(other, graph.Float64)))
+			}
+			ys = append(ys, ops.Max(x, 2), ops.ArgMin(x, 2), ops.Any(ops.Greater(x, 1), 2), ops.Less(ops.Sum(x, 2), 0))
+		}
+		return ys
+	},
 	"wide weight gradient": func(s source) []T {
 		return []T{ops.MatMul(ops.Transpose(s.floats(515, 512), 0, 1), s.floats(515, 128))}
 	},

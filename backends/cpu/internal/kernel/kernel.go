@@ -17,8 +17,8 @@ import (
 // MaxAccesses is the most accesses that a loop may have. If it has vector code, groups count as one.
 const MaxAccesses = jit.MaxArgs - 1
 
-// tileArg is the argument that points to room for a tile of sums.
-const tileArg = MaxAccesses
+// tileArg is the argument that points to room for a tile of sums, of so many vectors.
+const tileArg, tileVectors = MaxAccesses, 64
 
 // A Spec is a loop, and how to walk it. Vectors run along its last axis.
 type Spec struct {
@@ -53,7 +53,7 @@ type Kernel struct {
 // A Scratch is the working memory of one goroutine.
 type Scratch struct {
 	frame     jit.Frame
-	tile      [33 * align.Line]byte
+	tile      [(tileVectors + 1) * align.Line]byte
 	registers []block
 }
 

@@ -43,18 +43,24 @@ func (g *generator) vertical() {
 
 // horizontal emits a loop whose last axis is reduced: the lanes are combined at the end.
 func (g *generator) horizontal() {
+	if g.hasShortRows() {
+		g.shortRows()
+		return
+	}
+	g.nest(g.Axes(false), func() { g.finish(g.fold(g.rowTotals()), 1) })
+}
+
+// rowTotals emits the work along the reduced axes, the last among them, and returns the sets of accumulators.
+func (g *generator) rowTotals() []accumulators {
 	reduced, length := g.Axes(true), g.Shape[g.last]
 	count := min(g.unroll(), (length+g.lanes-1)/g.lanes)
 	size := count * g.lanes
 	block := func(totals []accumulators, width int) {
 		g.together(width, func(i, n int) { g.element(totals[i], n, g.lanes > 1) })
 	}
-	g.nest(g.Axes(false), func() {
-		totals := g.reduce(g.levels(reduced[:len(reduced)-1]), length/size+1, count, func(totals []accumulators) {
-			g.accumulate([]level{{g.last, length / size, size}}, 1, totals, func(totals []accumulators) { block(totals, size) })
-			g.at(g.last, length/size*size, func() { block(totals, length%size) })
-		})
-		g.finish(g.fold(totals), 1)
+	return g.reduce(g.levels(reduced[:len(reduced)-1]), length/size+1, count, func(totals []accumulators) {
+		g.accumulate([]level{{g.last, length / size, size}}, 1, totals, func(totals []accumulators) { block(totals, size) })
+		g.at(g.last, length/size*size, func() { block(totals, length%size) })
 	})
 }
 

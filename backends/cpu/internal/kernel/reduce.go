@@ -73,13 +73,21 @@ func (g *generator) sumsFloats() bool {
 	})
 }
 
-// fold combines sets of accumulators, and then their lanes, into the first lane of one set.
-func (g *generator) fold(totals []accumulators) accumulators {
-	folded := slices.Clone(totals[0])
+// merged combines sets of accumulators into one.
+func (g *generator) merged(totals []accumulators) accumulators {
+	all := slices.Clone(totals[0])
 	for r, i := range g.reductions {
 		for _, set := range totals[1:] {
-			folded[r] = g.combine(i, folded[r], set[r])
+			all[r] = g.combine(i, all[r], set[r])
 		}
+	}
+	return all
+}
+
+// fold combines sets of accumulators, and then their lanes, into the first lane of one set.
+func (g *generator) fold(totals []accumulators) accumulators {
+	folded := g.merged(totals)
+	for r, i := range g.reductions {
 		if g.lanes > 1 {
 			folded[r] = g.Fold(folded[r], func(x, y vec.Vec) vec.Vec { return g.combine(i, x, y) })
 		}

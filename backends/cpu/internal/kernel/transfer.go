@@ -41,7 +41,7 @@ func (g *generator) loadNarrow(at vec.Addr, d backends.DType, stride, n int) vec
 		return load(at, n)
 	}
 	v := load(at, 1)
-	for width := 1; width < n; width *= 2 {
+	for width := 1; width < g.lanes; width *= 2 {
 		v, _ = g.Interleave(v, v)
 	}
 	return v

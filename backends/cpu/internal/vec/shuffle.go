@@ -25,6 +25,18 @@ func (b *Builder) Fold(v Vec, op func(x, y Vec) Vec) Vec {
 	return v
 }
 
+// FoldEach folds a vector for each lane, in the order that Fold would, and returns the results in those lanes.
+func (b *Builder) FoldEach(vector func(lane int) Vec, op func(x, y Vec) Vec) Vec {
+	var fold func(first, step int) Vec // of the vectors from first on, step apart
+	fold = func(first, step int) Vec {
+		if step == b.Lanes() {
+			return vector(first)
+		}
+		return op(b.Interleave(fold(first, 2*step), fold(first+step, 2*step)))
+	}
+	return fold(0, 1)
+}
+
 // reverse returns v with its first n lanes in the opposite order.
 func (b *Builder) reverse(v Vec, n int) Vec {
 	return b.target.permute(b.constLanes(func(lane int) int64 {
