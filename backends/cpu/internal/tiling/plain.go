@@ -14,6 +14,8 @@ const (
 	maxStrip        = 1 << 10 // how much of the last axis a task takes, when it walks other axes within
 	maxSquareStrip  = 1 << 7
 	transposeCycles = 12 // for a vector
+	// A loop that transposes, or has so many accesses, touches lines that the processor does not foresee.
+	manyAccesses, missCycles = 16, 4
 )
 
 // plain cuts up a loop that is not a product.
@@ -27,6 +29,9 @@ func (t *Tiler) plain(l *loop.Loop, w *work) {
 	cycles := (s.Cost()+2*len(s.Accesses))/2 + 1 // for a vector
 	if s.Across {
 		cycles += transposeCycles
+	}
+	if s.Across || len(s.Accesses) > manyAccesses {
+		cycles += missCycles * len(s.Accesses)
 	}
 	w.Cycles += cycles * s.Len() / min(lanes, s.Shape[last])
 	elements := min(max(s.Len()/t.wantedTasks(), minTaskCycles/cycles*lanes), maxTaskElements)

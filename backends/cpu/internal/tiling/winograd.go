@@ -175,16 +175,46 @@ func (w *winograd) forward() {
 		return loop.Access{Buffer: taps.Buffer, Offset: i*taps.Strides[0] + j*taps.Strides[1], Strides: taps.Strides[2:]}
 	}, weightPoints.over(shape, 0)))
 
+	if bytes := weightPoints.Buffer.Bytes(); w.varies == nil && bytes > 4*panelBytes && w.patches()*w.patchBytes() <= 4*bytes {
+		w.forwardInStages(weightPoints)
+	} else {
+		w.forwardInTasks(weightPoints)
+	}
+}
+
+// forwardInStages transforms all the patches first. It suits a weight that is too large for every task to read.
+func (w *winograd) forwardInStages(weightPoints spread) {
+	in, out := spreadIn(w.buffer(loop.Temporary), w.patches(), w.channels), spreadIn(w.buffer(loop.Temporary), w.patches(), w.columns)
+	w.add(w.eachRegion(in, func(r region, in spread) *loop.Loop { return w.patchesToPoints(r, 0, w.image, in) })...)
+	w.add(w.products(nil, w.patches(), w.channels, in, [2]int{in.row, 1}, weightPoints, out.With([]int{out.plane, out.row, 0, 1})))
+	w.add(w.eachRegion(out, func(r region, out spread) *loop.Loop { return w.pointsToPatches(r, 0, out) })...)
+}
+
+// eachRegion returns a loop for each region, given its rows among the points of all patches.
+func (w *winograd) eachRegion(all spread, transform func(region, spread) *loop.Loop) (loops []*loop.Loop) {
+	for _, r := range w.regions() {
+		loops = append(loops, transform(r, all))
+		all.Offset += r.Count(r.patchAxes()) * all.row
+	}
+	return loops
+}
+
+// pointsToPatches makes the results of a region whose first axes count tasks.
+func (w *winograd) pointsToPatches(r region, grid int, from spread) *loop.Loop {
+	pixels := r.Reorder(append(r.patchAxes(), len(r.Shape)-1))
+	return w.fromPoints(pixels, fromPoints, from.over(pixels.Shape, grid), 0, r.height, r.width)
+}
+
+func (w *winograd) forwardInTasks(weightPoints spread) {
 	stage := Stage{Cycles: w.cycles}
 	w.chunks(max(forwardBytes/w.patchBytes(), minForwardPatches), func(r region, grid, patches int) {
 		private := w.buffer(loop.Private)
 		in, out := spreadIn(private, patches, w.channels), spreadIn(private, patches, w.columns)
 		result := out.With(append(make([]int, grid), out.plane, out.row, 0, 1))
-		pixels := r.Reorder(append(r.patchAxes(), len(r.Shape)-1))
 		stage.Tiles = append(stage.Tiles, w.chain(r, grid, slices.Concat(
 			[]kernel.Spec{{Loop: w.patchesToPoints(r, grid, w.image, in)}},
 			w.panels(w.products(r.Shape[:grid], patches, w.channels, in, [2]int{in.row, 1}, weightPoints, result)),
-			[]kernel.Spec{{Loop: w.fromPoints(pixels, fromPoints, out.over(pixels.Shape, grid), 0, r.height, r.width)}},
+			[]kernel.Spec{{Loop: w.pointsToPatches(r, grid, out)}},
 		)))
 	})
 	w.stages = append(w.stages, stage)

@@ -1,6 +1,8 @@
 package tiling
 
 import (
+	"slices"
+
 	"github.com/tapir/tapir/backends"
 	"github.com/tapir/tapir/backends/cpu/internal/kernel"
 	"github.com/tapir/tapir/backends/internal/loop"
@@ -59,13 +61,8 @@ func (w *winograd) sumInTasks(limit int, sums spread) {
 func (w *winograd) sumInStages(sums spread) {
 	buffer := w.buffer(loop.Temporary)
 	in, out := spreadIn(buffer, w.patches(), w.channels), spreadIn(buffer, w.patches(), w.columns)
-	var transforms []*loop.Loop
-	nextIn, nextOut := in, out
-	for _, r := range w.regions() {
-		transforms = append(transforms, w.patchesToPoints(r, 0, w.image, nextIn), w.patchesToPoints(r, 0, w.other, nextOut))
-		nextIn.Offset += r.Count(r.patchAxes()) * in.row
-		nextOut.Offset += r.Count(r.patchAxes()) * out.row
-	}
-	w.add(transforms...)
+	w.add(slices.Concat(
+		w.eachRegion(in, func(r region, in spread) *loop.Loop { return w.patchesToPoints(r, 0, w.image, in) }),
+		w.eachRegion(out, func(r region, out spread) *loop.Loop { return w.patchesToPoints(r, 0, w.other, out) }))...)
 	w.add(w.products(nil, w.channels, w.patches(), in, [2]int{1, in.row}, out, sums.With([]int{sums.plane, sums.row, 0, 1})))
 }
