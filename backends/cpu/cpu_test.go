@@ -89,6 +89,14 @@ var programs = map[string]func(s source) []T{
 		}
 		return ys
 	},
+	"logic": func(s source) (ys []T) {
+		for _, width := range []int{15, 64, 203} {
+			bools := func() T { return s.tape.Watch(ops.Cast(s.indices(2, 5, width+1), graph.Bool)) }
+			a, b, c := ops.Slice(bools(), 1, 1, width+1), ops.Slice(bools(), 1, 0, width), bools()
+			ys = append(ys, ops.Not(c), ops.Or(ops.And(a, b), ops.Xor(ops.Flip(a, 0), b)), ops.Equal(c, bools()))
+		}
+		return ys
+	},
 	"wide weight gradient": func(s source) []T {
 		return []T{ops.MatMul(ops.Transpose(s.floats(515, 512), 0, 1), s.floats(515, 128))}
 	},

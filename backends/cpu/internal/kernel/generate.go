@@ -38,6 +38,8 @@ func generate(b *vec.Builder, s task) {
 	case s.Across:
 		g.hoist()
 		g.squares()
+	case g.isLogic():
+		g.logic()
 	case s.Reduced[g.last]:
 		g.hoist()
 		g.horizontal()
