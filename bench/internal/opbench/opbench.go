@@ -95,6 +95,9 @@ func timeModes(torch *Torch, s subject, budget time.Duration) (rows []Row, err e
 			continue // the op needs a tape
 		case mode == ForwardEager:
 			call = func() { s.Op(s.xs) }
+			for start := time.Now(); time.Since(start) < min(2*budget, heapWarmUp); {
+				call()
+			}
 		case mode == ForwardPlanned:
 		case len(s.weights) == 0:
 			continue
@@ -175,6 +178,10 @@ func (s *subject) gradients(ys []graph.Tensor) (grads []graph.Tensor) {
 	}
 	return grads
 }
+
+// heapWarmUp is how long an eager op runs before it is timed. Go's heap takes that long to grow to its steady size,
+// where PyTorch has reused its memory from the second call on.
+const heapWarmUp = 50 * time.Millisecond
 
 // windows is how many stretches of calls a timing has. It reports the median of their means, so
 // that garbage collection counts and a stray pause does not. torch_ops.py does the same.
