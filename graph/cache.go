@@ -8,7 +8,7 @@ import (
 	"github.com/tapir/tapir/backends"
 )
 
-// A planCache holds plans under the traces that they were compiled from. Plans hold no data, so
+// A planCache holds plans under the traces that they were compiled from. Plans hold no inputs, so
 // models of one shape share them. It forgets those used least recently, to stay within its limits,
 // but always keeps the newest.
 type planCache struct {
