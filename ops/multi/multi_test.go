@@ -201,8 +201,10 @@ func TestReLUAndDropoutTakeNoSecondBuffer(t *testing.T) {
 	dropout := allocated(func(t *graph.Tape, xs []T) []T { return multi.Dropout(t, xs, 0.5) })
 	both := allocated(func(t *graph.Tape, xs []T) []T { return multi.Dropout(t, multi.ReLU(xs), 0.5) })
 	t.Logf("in activations: neither %.2f, ReLU %.2f, dropout %.2f, both %.2f", neither, relu, dropout, both)
-	require.Greater(t, neither, 1.0, "the measure sees the activation")
+	// The activation is never stored whole, so the one buffer of its size is that of dropout's random numbers.
+	require.Greater(t, dropout, 1.0, "the measure sees a buffer")
+	assert.Less(t, neither, 0.5)
 	assert.Less(t, relu-neither, 0.25)
-	assert.Less(t, dropout-neither, 0.25)
-	assert.Less(t, both-neither, 0.25)
+	assert.Less(t, dropout, 1.5)
+	assert.Less(t, both-dropout, 0.25)
 }
