@@ -13,7 +13,7 @@ import (
 
 // A derivation is units that depend on lasting inputs alone, such as those that pack a weight.
 // Its results are kept with those inputs, so it runs once for each value that they have. One that
-// depends on nothing, such as a causal mask, is small, and is kept with its plan.
+// depends on nothing, such as a causal mask, has small results, which are kept with its plan.
 type derivation struct {
 	units   []unit
 	sources []int          // the inputs

@@ -60,3 +60,15 @@ func TestNarrowConvolutionsAgreeWithPlainSums(t *testing.T) {
 		})
 	})
 }
+
+// Only a product's terms may be fused with their sum. Those that a program multiplies itself are rounded first.
+func TestASumOfOwnProductsIsNotFused(t *testing.T) {
+	signs := ops.Tile(graph.New([]float32{1.1, -1.1}, 1, 1, 2, 1), 8, 1, 32, 32)
+	eachDevice(t, func(t *testing.T, device backends.Device) {
+		y, err := graph.Run(func(t *graph.Tape) T {
+			return ops.Sum(ops.Mul(t.Watch(signs), ops.Full(graph.Float32, 1.1, 1, 8, 64, 32).Contiguous()), 2)
+		}, graph.On(device))
+		require.NoError(t, err)
+		require.Zero(t, ops.Max(ops.Abs(y)).Item())
+	})
+}

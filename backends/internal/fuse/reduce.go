@@ -20,7 +20,11 @@ func (f *fuser) reduce(op backends.Primitive, t backends.Type, x tensor) tensor 
 	}
 	x, _ = f.inlinable(x, f.classOf(op, t.DType, t.DType))
 	l := x.Clone()
-	return f.finishReduction(l, l.Add(loop.Apply(op, t.DType, x.value)), t, x.order())
+	total := loop.Apply(op, t.DType, x.value)
+	if f.nodes[f.current].Op == backends.Contract {
+		total.Value = loop.Fused
+	}
+	return f.finishReduction(l, l.Add(total), t, x.order())
 }
 
 // finishReduction stores the result of a reduction and emits its loop, both in this order.

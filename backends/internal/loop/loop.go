@@ -40,6 +40,7 @@ const (
 )
 
 // Fused is the Value of an Add or a Sub whose second operand is a Mul that need not be rounded first.
+// On a ReduceSum of a Mul, it says the same, and that the sum is a Contract, which need be only as accurate as those are.
 const Fused backends.Scalar = 1
 
 // Operands returns the indices of the values that the instruction uses.

@@ -2,6 +2,7 @@ package irregular
 
 import (
 	"fmt"
+	"math/bits"
 	"unsafe"
 
 	"github.com/tapir/tapir/backends"
@@ -110,7 +111,7 @@ func (m *mapping) rowsKernel(isa vec.ISA, d backends.DType, adds bool, length, w
 			return Kernel{}, err
 		}
 	}
-	size, parts := d.Size(), m.parts(length, width, d.Size())
+	size, parts := d.Size(), m.parts(width*d.Size())
 	walked := 0 // its place in an entry of the list
 	if m.scatters() {
 		walked = 1
@@ -124,8 +125,8 @@ func (m *mapping) rowsKernel(isa vec.ISA, d backends.DType, adds bool, length, w
 			listed := 0
 			for ; left > 0 && listed < most; left-- {
 				i, entry := int(index[at]), &scratch.rows[listed]
-				entry[walked&1], entry[1-walked&1] = w, (s.start[m.looked]+i*m.lookStride)*size
-				if i/rowsInPart&(parts-1) == scratch.part {
+				entry[walked], entry[1-walked] = w, (s.start[m.looked]+i*m.lookStride)*size
+				if (i/rowsInPart)&(parts-1) == scratch.part {
 					listed++
 				}
 				at, w = at+s.along.strides[indexOperand], w+s.along.strides[m.walked]*size
@@ -150,11 +151,11 @@ const rowsInPart = 4
 
 // parts returns how many tasks share a sheet of a scatter, a power of two. Each reads all the indices, and writes
 // only to its own rows, so those get their terms in order.
-func (m *mapping) parts(length, width, size int) int {
+func (m *mapping) parts(rowBytes int) int {
 	const maxParts, minPartBytes, bytesPerIndex = 16, 32 << 10, 64
-	parts := 1
-	for length = min(length, m.along.len); m.scatters() && parts < maxParts && 2*parts*bytesPerIndex <= width*size && 2*parts*minPartBytes <= length*width*size; {
-		parts *= 2
+	most := min(maxParts, rowBytes/bytesPerIndex, m.along.len*rowBytes/minPartBytes)
+	if !m.scatters() || most < 1 {
+		return 1
 	}
-	return parts
+	return 1 << (bits.Len(uint(most)) - 1)
 }

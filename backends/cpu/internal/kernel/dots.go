@@ -17,7 +17,7 @@ type Dots struct {
 	Steps         int // how many indices of the last of those reduced axes are taken together
 }
 
-// DotFactors returns the accesses of the factors, if all that l does at every index is to sum the product of two loads.
+// DotFactors returns the accesses of the factors, if all that l does at every index is a fused sum of the product of two loads.
 func DotFactors(l *loop.Loop) (a, b int, ok bool) {
 	for _, in := range l.Code {
 		if !in.Reduces() {
@@ -25,7 +25,8 @@ func DotFactors(l *loop.Loop) (a, b int, ok bool) {
 		}
 		term := l.Code[in.In[0]]
 		x, y := l.Code[term.In[0]], l.Code[term.In[1]]
-		if ok || in.Op != backends.ReduceSum || !in.DType.IsFloat() || term.Op != backends.Mul || x.Op != backends.Input || y.Op != backends.Input {
+		if ok || in.Op != backends.ReduceSum || in.Value != loop.Fused ||
+			!in.DType.IsFloat() || term.Op != backends.Mul || x.Op != backends.Input || y.Op != backends.Input {
 			return 0, 0, false
 		}
 		a, b, ok = x.Access, y.Access, true

@@ -12,11 +12,12 @@ import (
 // or a product with a few columns. Both factors are then loaded as vectors, and blocks of results share those loads.
 
 const (
-	minDotsWork = 1 << 10 // the fewest vector multiply-adds that repay such a kernel
-	maxDotDepth = 1 << 10 // the most terms that a lane adds one after another
-	maxDotSteps = 9
-	maxDotStrip = 16 // vectors
-	foldWork    = 16 // what adding up a vector's lanes takes, in vector multiply-adds
+	minDotsWork     = 1 << 10 // the fewest vector multiply-adds that repay such a kernel
+	maxDotDepth     = 1 << 10 // the most terms that a lane adds one after another
+	maxColumnBlocks = 8       // since a task takes them all
+	maxDotSteps     = 9
+	maxDotStrip     = 16 // vectors
+	foldWork        = 16 // what adding up a vector's lanes takes, in vector multiply-adds
 )
 
 // A blocking is a way to run a loop by [kernel.Dots].
@@ -135,7 +136,7 @@ func (t *Tiler) bestBlocking(l *loop.Loop, lanes int) (best blocking) {
 	a, b, _ := kernel.DotFactors(l)
 	try := func(c blocking) {
 		x, y, sums := c.loads(l.Accesses[a]), c.loads(l.Accesses[b]), c.Rows*c.Columns
-		if sums+min(x, y)+1 > t.registers {
+		if sums+min(x, y)+1 > t.registers || size(c.column) > maxColumnBlocks*c.Columns {
 			return
 		}
 		const latency, loadPenalty = 4, 0.25
@@ -222,6 +223,6 @@ func summed(l *loop.Loop) *loop.Loop {
 	in := l.Code[contract]
 	terms := l.Add(loop.Apply(backends.Mul, in.DType, in.In[0], in.In[1])) // out of order, until Prune sorts the code
 	l.Code[contract] = loop.Apply(backends.ReduceSum, in.DType, terms)
-	l.Code[terms].Origin, l.Code[contract].Origin = in.Origin, in.Origin
+	l.Code[terms].Origin, l.Code[contract].Origin, l.Code[contract].Value = in.Origin, in.Origin, loop.Fused
 	return l.Prune(loop.All)
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
 	"github.com/tapir/tapir/backends"
@@ -61,4 +62,22 @@ func Example() {
 	l.Sinks = []loop.Sink{{Value: sum, Access: l.Use(loop.Dense(backends.Float32, l.Shape, nil)), Late: true}}
 	fmt.Println(len(tiling.New(vec.AVX2).Stages(l)))
 	// Output: 2
+}
+
+func TestNoTaskOfDotsIsLong(t *testing.T) {
+	for few := 2; few <= 8; few++ {
+		l := loop.New([]int{few, 100_001, 256})
+		l.Reduced[2] = true
+		load := func(axis int) int { return l.Load(loop.Dense(backends.Float32, l.Shape, []int{axis, 2})) }
+		sum := loop.Apply(backends.ReduceSum, backends.Float32, l.Add(loop.Apply(backends.Mul, backends.Float32, load(0), load(1))))
+		sum.Value = loop.Fused
+		l.Sinks = []loop.Sink{{Value: l.Add(sum), Access: l.Use(loop.Dense(backends.Float32, l.Shape, []int{0, 1})), Late: true}}
+		for _, isa := range []vec.ISA{vec.AVX2, vec.AVX512} {
+			for _, tile := range tiling.New(isa).Stages(l)[0].Tiles {
+				k := tile.Kernels[0]
+				require.NotZero(t, k.Dots)
+				require.Less(t, k.Len()/k.Tasks(), 1<<23, "%d rows on %v", few, isa)
+			}
+		}
+	}
 }
