@@ -3,7 +3,7 @@ package vec
 import "slices"
 
 // Together records body for each i below n. The bodies must not depend on one another. Their
-// instructions then take turns, as many bodies at a time as the registers hold: a processor looks
+// instructions then take turns, about as many bodies at a time as the registers hold: a processor looks
 // only so far ahead for work, and would otherwise wait on each step of a long chain.
 func (b *Builder) Together(n int, body func(i int)) {
 	firstValue, starts := id(len(b.values)), make([]int, n+1)
@@ -19,8 +19,8 @@ func (b *Builder) Together(n int, body func(i int)) {
 	if slices.ContainsFunc(first, func(in instruction) bool { return in.op == opAdvance || in.op == opAdvanceBy }) {
 		return // the bodies may share that pointer
 	}
-	const spare = 2 // for constants and outer values
-	most := max((b.isa.Registers()-spare)/max(b.pressure(first, firstValue), 1), 1)
+	const room = 30 // all but two of 32 registers. With 16, spilling costs less than waiting would.
+	most := max(room/max(b.pressure(first, firstValue), 1), 1)
 	groups := (n + most - 1) / most
 	for group := range groups {
 		b.zip(starts[group*n/groups : (group+1)*n/groups+1])
