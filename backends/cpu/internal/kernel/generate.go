@@ -15,7 +15,8 @@ type generator struct {
 	lanes      int        // how many indices a vector covers
 	invariants []value    // the values that are the same at every index
 	reductions []int      // the instructions that reduce
-	fetched    []vec.Addr // how far each of the fetches has come
+	fetchers   []fetcher  // of the spec
+	held       []vec.Mask // by sink: the lanes in which a Require has held so far
 }
 
 func generate(b *vec.Builder, s task) {
@@ -29,10 +30,26 @@ func generate(b *vec.Builder, s task) {
 			g.reductions = append(g.reductions, i)
 		}
 	}
-	g.startFetches()
-	switch {
+	g.fetchers = g.startFetches(s.Fetches...)
+	g.held = make([]vec.Mask, len(s.Sinks))
+	for i, sink := range s.Sinks {
+		if sink.Require {
+			g.held[i] = b.AllSet()
+		}
+	}
+	g.walk()
+	for i, sink := range s.Sinks {
+		if sink.Require {
+			b.IfAny(b.NotMask(g.held[i]), func() { b.SetByte(g.address(sink.Access)) })
+		}
+	}
+}
+
+// walk emits the work at all indices, in the way that suits the spec.
+func (g *generator) walk() {
+	switch s := &g.Spec; {
 	case s.Rows > 0:
-		g.product(s.Rows)
+		g.product()
 	case s.Dots != Dots{}:
 		g.dots()
 	case s.Across:
@@ -115,18 +132,18 @@ func (g *generator) sink(values []value, n int, late bool) {
 			g.eval(values, s.Value, n)
 		}
 	}
-	for _, s := range g.Sinks {
+	for i, s := range g.Sinks {
 		for ; inOrder && done <= s.Value; done++ {
 			g.eval(values, done, n)
 		}
 		switch {
 		case s.Late != late:
 		case s.Require:
-			failed := g.NotMask(values[s.Value].mask)
+			held := values[s.Value].mask
 			if n < g.Lanes() {
-				failed = g.AndMask(failed, g.FirstLanes(n))
+				held = g.OrMask(held, g.NotMask(g.FirstLanes(n)))
 			}
-			g.IfAny(failed, func() { g.SetByte(g.address(s.Access)) })
+			g.Narrow(g.held[i], held)
 		default:
 			g.store(s.Access, n, values[s.Value])
 		}

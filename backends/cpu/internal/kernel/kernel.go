@@ -17,8 +17,11 @@ import (
 // MaxAccesses is the most accesses that a loop may have. If it has vector code, groups count as one.
 const MaxAccesses = jit.MaxArgs - 1
 
-// tileArg is the argument that points to room for a tile of sums, of so many vectors.
+// tileArg is the argument that points to room for a tile of sums, of so many vectors, and then for the sums of laps.
 const tileArg, tileVectors = MaxAccesses, 64
+
+// MaxLapBytes is the most that the sums of a product with laps may fill, over the axes of its tiles, in whole vectors.
+const MaxLapBytes = 16 << 10
 
 // A Spec is a loop, and how to walk it. Vectors run along its last axis.
 type Spec struct {
@@ -28,6 +31,9 @@ type Spec struct {
 	// Rows is the height of a product's register tile, along the last kept axis but one.
 	// The tile is as wide as the last axis.
 	Rows int
+	// Lap, unless it is zero, has a product's tiles take turns: each sums this many indices of the first reduced
+	// axis, and meanwhile the factors of the next lap are fetched. The result is the same.
+	Lap int
 	// Across says to work in squares over the last two axes, so that loads that are contiguous
 	// along the first of them can be transposed in registers. The loop has no reduced axes.
 	Across bool
@@ -53,7 +59,7 @@ type Kernel struct {
 // A Scratch is the working memory of one goroutine.
 type Scratch struct {
 	frame     jit.Frame
-	tile      [(tileVectors + 1) * align.Line]byte
+	tile      [(tileVectors+1)*align.Line + MaxLapBytes]byte
 	registers []block
 }
 
@@ -158,7 +164,7 @@ func appendInts(text []byte, values ...int) []byte {
 func (s *task) key(isa vec.ISA) string {
 	key := make([]byte, 0, 256)
 	add := func(values ...int) { key = appendInts(key, values...) }
-	add(int(isa), s.Rows, s.Dots.Rows, s.Dots.Columns, s.Dots.Steps, bit(s.Across), len(s.Shape), len(s.Accesses), len(s.Code))
+	add(int(isa), s.Rows, s.Lap, s.Dots.Rows, s.Dots.Columns, s.Dots.Steps, bit(s.Across), len(s.Shape), len(s.Accesses), len(s.Code))
 	for axis, size := range s.Shape {
 		add(size, bit(s.Reduced[axis]))
 	}

@@ -32,7 +32,7 @@ func (g *generator) vertical() {
 	kept := g.Axes(false)
 	g.nest(kept[:len(kept)-1], func() {
 		g.blocks(g.last, g.Shape[g.last], g.unroll()*g.lanes, func(width int) {
-			g.fetchSome(max(g.Count(kept)/g.Shape[g.last]*(g.Shape[g.last]/width), 1))
+			g.fetchSome(g.fetchers, max(g.Count(kept)/g.Shape[g.last]*(g.Shape[g.last]/width), 1))
 			totals := g.reduce(g.levels(g.Axes(true)), 1, (width+g.lanes-1)/g.lanes, func(totals []accumulators) {
 				g.together(width, func(i, n int) { g.element(totals[i], n, false) })
 			})

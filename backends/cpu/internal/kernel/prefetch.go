@@ -26,17 +26,6 @@ func (g *generator) farAccesses(row int) []int {
 	})
 }
 
-// prefetchRows asks for what later tiles will need of the first factor at this step of the sum, if each step is
-// in another cache line. That is the case in a weight's gradient.
-func (g *generator) prefetchRows(factor, row int) {
-	const minStep, ahead = 256, 3 * align.Line / 2
-	a, reduced := g.Accesses[factor], g.Axes(true)
-	if a.Strides[row] == 1 && g.stride(factor, reduced[len(reduced)-1]) >= minStep && g.Shape[reduced[len(reduced)-1]] >= minUnhurriedDepth {
-		at := g.address(factor)
-		g.PrefetchFar(at.Ptr.At(at.Offset + ahead))
-	}
-}
-
 // sumAndPrefetch emits a tile's sum in parts, and with each part prefetches a row for the late work.
 // All at once, the requests would fill the processor's queue and stall it.
 func (g *generator) sumAndPrefetch(row, height, part int, accesses []int, sum func(length int)) {
@@ -63,23 +52,30 @@ func (g *generator) sumAndPrefetch(row, height, part int, accesses []int, sum fu
 		for _, i := range owners {
 			g.Advance(ahead[i].Ptr, g.stride(accesses[i], row))
 		}
-		g.fetchSome(g.Count(g.Axes(false)) / g.Shape[g.last])
+		g.fetchSome(g.fetchers, g.Count(g.Axes(false))/g.Shape[g.last])
 		sum(part)
 	})
 	g.at(inner, height*part, func() { sum(g.Shape[inner] - height*part) })
 }
 
-// startFetches makes the pointers of the spec's fetches.
-func (g *generator) startFetches() {
-	for _, f := range g.Fetches {
+// A fetcher is a fetch, and how far it has come.
+type fetcher struct {
+	Fetch
+	at vec.Addr
+}
+
+// startFetches makes the pointers of some fetches, from the cursor.
+func (g *generator) startFetches(fetches ...Fetch) (fetchers []fetcher) {
+	for _, f := range fetches {
 		at := g.address(f.Access)
-		g.fetched = append(g.fetched, g.Copy(at.Ptr).At(at.Offset+f.Skip))
+		fetchers = append(fetchers, fetcher{f, g.Copy(at.Ptr).At(at.Offset + f.Skip)})
 	}
+	return fetchers
 }
 
 // fetchSome asks for as much of each fetch as is due, in code that runs this many times.
-func (g *generator) fetchSome(turns int) {
-	for i, f := range g.Fetches {
+func (g *generator) fetchSome(fetchers []fetcher, turns int) {
+	for _, f := range fetchers {
 		// It goes down the rows or along them, whichever asks for less that is not wanted.
 		rows, lines := (f.Rows+turns-1)/turns, f.Lines
 		step := rows * f.Stride
@@ -87,8 +83,8 @@ func (g *generator) fetchSome(turns int) {
 			rows, lines, step = f.Rows, some, some*align.Line
 		}
 		for line := range rows * lines {
-			g.PrefetchFar(g.fetched[i].Ptr.At(g.fetched[i].Offset + line/lines*f.Stride + line%lines*align.Line))
+			g.PrefetchFar(f.at.Ptr.At(f.at.Offset + line/lines*f.Stride + line%lines*align.Line))
 		}
-		g.Advance(g.fetched[i].Ptr, step)
+		g.Advance(f.at.Ptr, step)
 	}
 }

@@ -11,14 +11,38 @@ import (
 // product emits a product loop. A tile of results stays in registers while the reduced axes go by,
 // and then goes through the late code. Elements of a are broadcast one by one, so a may have any
 // strides: that is how one kernel serves matrix products, convolutions and their gradients.
-func (g *generator) product(rows int) {
+func (g *generator) product() {
 	kept := g.Axes(false)
 	row := kept[len(kept)-2]
 	g.nest(kept[:len(kept)-2], func() {
-		for _, band := range Bands(g.Shape[row], rows) {
-			g.at(row, band.Start, func() { g.repeat(row, band.Count, band.Height, func() { g.tile(row, band.Height) }) })
+		if g.Lap > 0 {
+			g.laps(row)
+			return
 		}
+		g.tiles(row, func(int) vec.Vec { return g.Const(0) }, func(sums [][]vec.Vec) { g.epilogue(row, sums, g.sumLast(row, sums)) })
 	})
+}
+
+// tiles emits body for each tile down the rows. Its sums are by row, and then by vector and Contract.
+func (g *generator) tiles(row int, start func(i int) vec.Vec, body func(sums [][]vec.Vec)) {
+	for _, band := range Bands(g.Shape[row], g.Rows) {
+		g.at(row, band.Start, func() {
+			g.repeat(row, band.Count, band.Height, func() {
+				sums := make([][]vec.Vec, band.Height)
+				for r := range sums {
+					for i := range g.rowVectors() {
+						sums[r] = append(sums[r], g.Var(start(r*g.rowVectors()+i)))
+					}
+				}
+				body(sums)
+			})
+		})
+	}
+}
+
+// rowVectors returns how many vectors of sums a row has.
+func (g *generator) rowVectors() int {
+	return (g.Shape[g.last] + g.Lanes() - 1) / g.Lanes() * len(g.reductions)
 }
 
 // A Band is Count tiles of one Height, from row Start on.
@@ -31,27 +55,20 @@ func Bands(rows, maxHeight int) [2]Band {
 	return [2]Band{{0, taller, height + 1}, {taller * (height + 1), tiles - taller, height}}
 }
 
-func (g *generator) tile(row, height int) {
+// steps adds to a tile's sums the products at some indices of the last reduced axis.
+func (g *generator) steps(row int, sums [][]vec.Vec, length int) {
 	a, _, _ := g.Product()
-	width, reduced := g.Shape[g.last], g.Axes(true)
-	sums := make([][]vec.Vec, height) // by row, and then by vector and Contract
-	for r := range sums {
-		for range (width + g.Lanes() - 1) / g.Lanes() * len(g.reductions) {
-			sums[r] = append(sums[r], g.Var(g.Const(0)))
-		}
-	}
-	columns := make([]vec.Vec, len(sums[0]))
+	reduced, columns := g.Axes(true), make([]vec.Vec, len(sums[0]))
 	accumulate := g.Accumulate
 	if g.Code[g.reductions[0]].Value == loop.Paired {
 		accumulate = g.AccumulatePairs
 	}
-	step := func() {
-		g.vectors(g.last, width, g.Lanes(), func(i, n int) {
+	step := func(int, int) {
+		g.vectors(g.last, g.Shape[g.last], g.Lanes(), func(i, n int) {
 			for j, sum := range g.reductions {
 				columns[i*len(g.reductions)+j] = g.Load(g.address(g.Factor(sum, 1)), n)
 			}
 		})
-		g.prefetchRows(a, row)
 		for r := range sums {
 			g.at(row, r, func() {
 				x := g.Splat(g.address(a))
@@ -61,23 +78,25 @@ func (g *generator) tile(row, height int) {
 			})
 		}
 	}
-	inner := reduced[len(reduced)-1]
-	unroll := 2
+	inner, unroll := reduced[len(reduced)-1], 2
 	if g.Shape[inner] == 3 {
 		unroll = 3
 	}
-	sum := func(length int) {
-		g.blocks(inner, length, unroll, func(length int) { g.vectors(inner, length, 1, func(int, int) { step() }) })
-	}
-	far := g.farAccesses(row)
+	g.blocks(inner, length, unroll, func(length int) { g.vectors(inner, length, 1, step) })
+}
+
+// sumLast emits the sum that the late work follows. It returns the accesses of that work which it had no time to prefetch.
+func (g *generator) sumLast(row int, sums [][]vec.Vec) (far []int) {
+	reduced, height := g.Axes(true), len(sums)
+	inner, sum := reduced[len(reduced)-1], func(length int) { g.steps(row, sums, length) }
+	far = g.farAccesses(row)
 	if part := g.Shape[inner] / height &^ 1; len(far)+len(g.Fetches) > 0 && len(reduced) == 1 && part >= minPrefetchedDepth {
 		g.sumAndPrefetch(row, height, part, far, sum)
-		far = nil
-	} else {
-		g.fetchSome(max(g.Count(g.Axes(false))/g.Shape[g.last]/height, 1))
-		g.nest(reduced[:len(reduced)-1], func() { sum(g.Shape[inner]) })
+		return nil
 	}
-	g.epilogue(row, sums, far)
+	g.fetchSome(g.fetchers, max(g.Count(g.Axes(false))/g.Shape[g.last]/height, 1))
+	g.nest(reduced[:len(reduced)-1], func() { sum(g.Shape[inner]) })
+	return far
 }
 
 // maxUnrolledEpilogue is the most instructions that a tile's late work is written out in.
@@ -88,7 +107,7 @@ const maxUnrolledEpilogue = 160
 // quicker to generate, and leaves room in the instruction cache.
 func (g *generator) epilogue(row int, sums [][]vec.Vec, prefetched []int) {
 	each, all := len(g.reductions), slices.Concat(sums...)
-	height, vectors, size := len(sums), len(sums[0])/each, g.Lanes()*g.LaneBytes()
+	height, vectors, size := len(sums), len(sums[0])/each, g.vectorBytes()
 	finish := func(place int, sum func(i int) vec.Vec) {
 		r, i := place/vectors, place%vectors
 		g.at(row, r, func() {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/tapir/tapir/backends/cpu/internal/kernel"
 	"github.com/tapir/tapir/backends/internal/loop"
+	"github.com/tapir/tapir/internal/align"
 )
 
 // Sizes that the first two levels of cache hold with room to spare, on the processors in use.
@@ -20,6 +21,12 @@ const (
 )
 
 const fewTiles, fewRows = 8, 6
+
+// A processor remembers where only so many pages are, and the next panel's task uses the same ones.
+const page, maxTaskPages = 4 << 10, 1 << 10
+
+// The steps of the sum in a lap, and the cache lines of the first factor at each.
+const minLapSteps, maxLapSteps, maxLapLines = 32, 64, 8
 
 // product cuts up a product loop. Its columns are cut into panels as wide as a register tile.
 // A task runs one panel, which stays in the cache, down some rows.
@@ -64,13 +71,10 @@ func (t *Tiler) product(l *loop.Loop, w *work) {
 			kept = kept[:len(kept)-1]
 			row := kept[len(kept)-1]
 			height := t.maxRows(piece, row, ceilDiv(piece.Shape[len(piece.Shape)-1], lanes))
-			// Tasks take whole tiles, unless there are so few rows that a short last tile would tell.
-			granule, rows := height, max(taskWork/perRow, height)
-			if piece.Shape[row] < fewTiles*height {
-				granule, rows = 1, max(rows, 3*height)
-			}
+			spec := kernel.Spec{Loop: piece, Rows: height}
+			granule, rows := t.taskRows(&spec, row, taskWork/perRow)
 			first := len(w.Tiles)
-			w.tasks(kernel.Spec{Loop: piece, Rows: height}, budget{kept, rows, func(axis int) int {
+			w.tasks(spec, budget{kept, rows, func(axis int) int {
 				if axis == row {
 					return granule
 				}
@@ -83,6 +87,50 @@ func (t *Tiler) product(l *loop.Loop, w *work) {
 			}
 		}
 	}
+}
+
+// taskRows returns what the rows of a panel's tasks are a multiple of, and how many they are at most,
+// given how many would be enough work. It gives the spec laps if it needs them.
+func (t *Tiler) taskRows(s *kernel.Spec, row, wanted int) (granule, rows int) {
+	if most := max(maxTaskPages*page/max(rowSpan(s.Loop, row), 1), fewTiles*s.Rows); most < s.Shape[row] {
+		wanted = min(wanted, most)
+	}
+	switch s.Lap = t.lapOf(s, row); {
+	case s.Lap > 0: // whole cache lines of the first factor
+		granule = align.Line / s.LaneBytes()
+		sums := ceilDiv(s.Shape[len(s.Shape)-1], t.lanes(s.Loop)) * t.vectorBytes
+		return granule, min(max(wanted, granule), maxLapLines*granule, kernel.MaxLapBytes/sums)
+	case s.Shape[row] < fewTiles*s.Rows: // a short last tile would tell
+		return 1, max(wanted, 3*s.Rows)
+	}
+	return s.Rows, max(wanted, s.Rows)
+}
+
+// rowSpan returns how many bytes of new pages a loop reaches with each row.
+func rowSpan(l *loop.Loop, row int) (bytes int) {
+	for _, a := range l.Accesses {
+		bytes += min(max(a.Strides[row], -a.Strides[row])*a.Buffer.DType.Size(), page)
+	}
+	return bytes
+}
+
+// lapOf returns the lap of a panel whose first factor is contiguous along the rows, and otherwise 0.
+// Two laps should fit in the nearest cache, of whose sets an even stride uses only some.
+func (t *Tiler) lapOf(s *kernel.Spec, row int) int {
+	a, b, _ := s.Product()
+	if !t.generates || t.varies != nil || len(s.Sums()) > 1 || s.Accesses[a].Strides[row] != 1 || s.Shape[row] <= s.Rows {
+		return 0
+	}
+	reduced, steps := s.Axes(true), maxLapSteps
+	for _, factor := range []loop.Access{s.Accesses[a], s.Accesses[b]} {
+		stride := factor.Strides[reduced[len(reduced)-1]] * factor.Buffer.DType.Size()
+		steps = min(steps, max(nearBytes/2/max(stride&-stride, 1), minLapSteps))
+	}
+	size := s.Shape[reduced[0]]
+	if laps := ceilDiv(size, max(steps/s.Count(reduced[1:]), 1)); laps > 1 {
+		return ceilDiv(size, laps)
+	}
+	return 0
 }
 
 // coalesceDepth joins the reduced axes that packing has made contiguous.

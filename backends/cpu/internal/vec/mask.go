@@ -18,6 +18,17 @@ func (b *Builder) XorMask(x, y Mask) Mask { return b.maskOf(opXorMask, x.id, y.i
 // NotMask reports where m is not set.
 func (b *Builder) NotMask(m Mask) Mask { return b.XorMask(m, b.FirstLanes(b.Lanes())) }
 
+// AllSet returns a fresh mask with every lane set, which Narrow may change.
+func (b *Builder) AllSet() Mask {
+	all := b.FirstLanes(b.Lanes())
+	m := b.OrMask(all, all) // AVX-512's masks have no move
+	b.values[m.id].mutable = true
+	return m
+}
+
+// Narrow clears the lanes of all, which must come from AllSet, that m does not have.
+func (b *Builder) Narrow(all, m Mask) { b.emit(opAndMask, b.variable(Vec(all)), all.id, m.id, 0) }
+
 // Select returns ifTrue where m is set, and ifFalse elsewhere.
 func (b *Builder) Select(m Mask, ifTrue, ifFalse Vec) Vec {
 	return Vec{b.define(vector, opSelect, ifFalse.id, ifTrue.id, m.id)}
