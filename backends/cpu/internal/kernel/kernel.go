@@ -31,8 +31,8 @@ type Spec struct {
 	// Rows is the height of a product's register tile, along the last kept axis but one.
 	// The tile is as wide as the last axis.
 	Rows int
-	// Lap, unless it is zero, has a product's tiles take turns: each sums this many indices of the first reduced
-	// axis, and meanwhile the factors of the next lap are fetched. The result is the same.
+	// Lap, unless it is zero, has a product's tiles take turns: each does at most this many steps of the sum,
+	// and meanwhile the factors of the next lap are fetched. The result is the same.
 	Lap int
 	// Across says to work in squares over the last two axes, so that loads that are contiguous
 	// along the first of them can be transposed in registers. The loop has no reduced axes.

@@ -40,11 +40,8 @@ func TestProducts(t *testing.T) {
 func TestLaps(t *testing.T) {
 	rapid.Check(t, func(r *rapid.T) {
 		size := func(most int) int { return rapid.IntRange(1, most).Draw(r, "size") }
-		l := looptest.Product(r, [5]int{size(2), size(20), size(40), size(3), size(40)}, true)
-		if l.Shape[3] == 1 {
-			l = l.Reorder([]int{0, 1, 2, 4})
-		}
-		check(t, r, kernel.Spec{Loop: l, Rows: size(6), Lap: size(20)})
+		l := looptest.Product(r, [5]int{size(2), size(20), size(12), size(30), size(40)}, true)
+		check(t, r, kernel.Spec{Loop: l, Rows: size(6), Lap: size(64)})
 	})
 }
 

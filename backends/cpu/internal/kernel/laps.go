@@ -15,23 +15,42 @@ func (g *generator) laps(row int) {
 	if g.Shape[row]*g.rowVectors()*g.vectorBytes() > MaxLapBytes {
 		panic("kernel: there is no room for the sums of a product's laps")
 	}
-	axis, at := g.Axes(true)[0], g.waitingSums()
+	at := g.waitingSums()
 	g.Loop(g.Shape[row]*g.rowVectors(), func() { g.wait(at, []vec.Vec{g.Const(0)}) })
-	early := (g.Shape[axis] - 1) / g.Lap
-	g.repeat(axis, early, g.Lap, func() {
-		next := g.startFetches(g.nextLap(row)...)
-		g.lap(row, g.Lap, func(sums [][]vec.Vec, at vec.Addr) {
-			g.sumAndFetch(row, sums, next)
-			g.wait(at, slices.Concat(sums...))
+	outer, inner, length := g.lapAxes()
+	axis, early := inner[0], g.Shape[inner[0]]
+	if g.Count(outer) == 1 { // the late work can then be prefetched during a lap
+		early = (early - 1) / length * length
+	}
+	g.nest(outer, func() {
+		g.blocks(axis, early, length, func(length int) {
+			next := g.startFetches(g.nextLap(row, inner, length)...)
+			g.lap(row, axis, length, func(sums [][]vec.Vec, at vec.Addr) {
+				g.sumAndFetch(row, sums, inner, next)
+				g.wait(at, slices.Concat(sums...))
+			})
 		})
 	})
-	g.at(axis, early*g.Lap, func() {
-		g.lap(row, g.Shape[axis]-early*g.Lap, func(sums [][]vec.Vec, at vec.Addr) {
+	g.at(axis, early, func() {
+		g.lap(row, axis, g.Shape[axis]-early, func(sums [][]vec.Vec, at vec.Addr) {
 			g.Advance(at.Ptr, len(sums)*g.rowVectors()*g.vectorBytes())
-			g.epilogue(row, sums, g.sumLast(row, sums))
+			g.epilogue(row, sums, g.sumLast(row, sums, inner))
 		})
 	})
 }
+
+// lapAxes divides the reduced axes. A lap takes some length of the first inner one, and all of the rest.
+func (g *generator) lapAxes() (outer, inner []int, length int) {
+	reduced, most := g.Axes(true), g.Lap
+	first := len(reduced) - 1
+	for ; first > 0 && g.Shape[reduced[first]] <= most; first-- {
+		most /= g.Shape[reduced[first]]
+	}
+	size := g.Shape[reduced[first]]
+	return reduced[:first], reduced[first:], ceilDiv(size, ceilDiv(size, most))
+}
+
+func ceilDiv(a, b int) int { return (a + b - 1) / b }
 
 func (g *generator) vectorBytes() int { return g.Lanes() * g.LaneBytes() }
 
@@ -45,42 +64,41 @@ func (g *generator) wait(at vec.Addr, sums []vec.Vec) {
 	g.Advance(at.Ptr, len(sums)*g.vectorBytes())
 }
 
-// lap emits body for each tile, as if the first reduced axis had this length. Body must move on past where its sums waited.
-func (g *generator) lap(row, length int, body func(sums [][]vec.Vec, at vec.Addr)) {
-	axis, at := g.Axes(true)[0], g.waitingSums()
+// lap emits body for each tile, as if an axis had this length. Body must move on past where its sums waited.
+func (g *generator) lap(row, axis, length int, body func(sums [][]vec.Vec, at vec.Addr)) {
+	at := g.waitingSums()
 	length, g.Shape[axis] = g.Shape[axis], length
 	g.tiles(row, func(i int) vec.Vec { return g.Load(at.Ptr.At(at.Offset+i*g.vectorBytes()), g.Lanes()) },
 		func(sums [][]vec.Vec) { body(sums, at) })
 	g.Shape[axis] = length
 }
 
-// nextLap returns the fetches of the next lap's factors, if those lie in rows.
-func (g *generator) nextLap(row int) []Fetch {
+// nextLap returns the fetches of the next lap's factors, with a row for each index of the lap's first axis.
+func (g *generator) nextLap(row int, axes []int, length int) (fetches []Fetch) {
+	const maxRowBytes = 1 << 13
 	a, b, _ := g.Product()
-	reduced := g.Axes(true)
-	if len(reduced) > 1 {
-		return nil
+	for i, factor := range []int{a, b} {
+		stride, bytes := g.stride(factor, axes[0]), g.Shape[[]int{row, g.last}[i]]*g.LaneBytes()
+		for _, axis := range axes[1:] {
+			bytes += (g.Shape[axis] - 1) * max(g.stride(factor, axis), 0)
+		}
+		if bytes <= maxRowBytes {
+			fetches = append(fetches, Fetch{factor, length * stride, length, stride, ceilDiv(bytes, align.Line)})
+		}
 	}
-	fetch := func(factor, along int) Fetch {
-		stride := g.stride(factor, reduced[0])
-		return Fetch{factor, g.Lap * stride, g.Lap, stride, (g.Shape[along]*g.LaneBytes() + align.Line - 1) / align.Line}
-	}
-	return []Fetch{fetch(a, row), fetch(b, g.last)}
+	return fetches
 }
 
-// sumAndFetch emits a tile's sum over a lap, in parts, and with each part fetches a row of the next lap.
-func (g *generator) sumAndFetch(row int, sums [][]vec.Vec, next []fetcher) {
-	reduced, tiles := g.Axes(true), (g.Shape[row]+g.Rows-1)/g.Rows
-	inner := reduced[len(reduced)-1]
-	if next == nil {
-		g.nest(reduced[:len(reduced)-1], func() { g.steps(row, sums, g.Shape[inner]) })
-		return
-	}
-	parts := max(min((g.Lap+tiles-1)/tiles, g.Lap/4), 1)
-	part := g.Lap / parts &^ 1
-	g.repeat(inner, parts, part, func() {
-		g.fetchSome(next, tiles*parts)
-		g.steps(row, sums, part)
+// sumAndFetch emits a tile's sum over a lap, in parts, and with each part fetches some of the next lap.
+func (g *generator) sumAndFetch(row int, sums [][]vec.Vec, axes []int, next []fetcher) {
+	tiles, length := ceilDiv(g.Shape[row], g.Rows), g.Shape[g.last-1]
+	outer, parts := axes[:len(axes)-1], max(min(ceilDiv(length, tiles), length/4), 1)
+	part := length / parts &^ 1
+	g.nest(outer, func() {
+		g.repeat(g.last-1, parts, part, func() {
+			g.fetchSome(next, tiles*g.Count(outer)*parts)
+			g.steps(row, sums, part)
+		})
+		g.at(g.last-1, parts*part, func() { g.steps(row, sums, length-parts*part) })
 	})
-	g.at(inner, parts*part, func() { g.steps(row, sums, g.Lap-parts*part) })
 }

@@ -29,7 +29,7 @@ func (g *generator) farAccesses(row int) []int {
 // sumAndPrefetch emits a tile's sum in parts, and with each part prefetches a row for the late work.
 // All at once, the requests would fill the processor's queue and stall it.
 func (g *generator) sumAndPrefetch(row, height, part int, accesses []int, sum func(length int)) {
-	inner, ahead := g.Axes(true)[0], make([]vec.Addr, len(accesses))
+	inner, ahead := g.last-1, make([]vec.Addr, len(accesses))
 	rows := height
 	if g.Shape[inner] >= minUnhurriedDepth {
 		rows = 0

@@ -19,7 +19,7 @@ func (g *generator) product() {
 			g.laps(row)
 			return
 		}
-		g.tiles(row, func(int) vec.Vec { return g.Const(0) }, func(sums [][]vec.Vec) { g.epilogue(row, sums, g.sumLast(row, sums)) })
+		g.tiles(row, func(int) vec.Vec { return g.Const(0) }, func(sums [][]vec.Vec) { g.epilogue(row, sums, g.sumLast(row, sums, g.Axes(true))) })
 	})
 }
 
@@ -42,7 +42,7 @@ func (g *generator) tiles(row int, start func(i int) vec.Vec, body func(sums [][
 
 // rowVectors returns how many vectors of sums a row has.
 func (g *generator) rowVectors() int {
-	return (g.Shape[g.last] + g.Lanes() - 1) / g.Lanes() * len(g.reductions)
+	return ceilDiv(g.Shape[g.last], g.Lanes()) * len(g.reductions)
 }
 
 // A Band is Count tiles of one Height, from row Start on.
@@ -58,15 +58,16 @@ func Bands(rows, maxHeight int) [2]Band {
 // steps adds to a tile's sums the products at some indices of the last reduced axis.
 func (g *generator) steps(row int, sums [][]vec.Vec, length int) {
 	a, _, _ := g.Product()
-	reduced, columns := g.Axes(true), make([]vec.Vec, len(sums[0]))
+	columns := make([]vec.Vec, len(sums[0]))
 	accumulate := g.Accumulate
 	if g.Code[g.reductions[0]].Value == loop.Paired {
 		accumulate = g.AccumulatePairs
 	}
 	step := func(int, int) {
 		g.vectors(g.last, g.Shape[g.last], g.Lanes(), func(i, n int) {
+			back := g.overlap(n)
 			for j, sum := range g.reductions {
-				columns[i*len(g.reductions)+j] = g.Load(g.address(g.Factor(sum, 1)), n)
+				g.at(g.last, -back, func() { columns[i*len(g.reductions)+j] = g.Load(g.address(g.Factor(sum, 1)), back+n) })
 			}
 		})
 		for r := range sums {
@@ -78,16 +79,25 @@ func (g *generator) steps(row int, sums [][]vec.Vec, length int) {
 			})
 		}
 	}
-	inner, unroll := reduced[len(reduced)-1], 2
+	inner, unroll := g.last-1, 2
 	if g.Shape[inner] == 3 {
 		unroll = 3
 	}
 	g.blocks(inner, length, unroll, func(length int) { g.vectors(inner, length, 1, step) })
 }
 
-// sumLast emits the sum that the late work follows. It returns the accesses of that work which it had no time to prefetch.
-func (g *generator) sumLast(row int, sums [][]vec.Vec) (far []int) {
-	reduced, height := g.Axes(true), len(sums)
+// overlap returns by how many columns a vector of n starts early, so as to be whole: a tile has no register to spare for a mask.
+func (g *generator) overlap(n int) int {
+	if g.Shape[g.last] < g.Lanes() || g.LoadsPlainly(n) {
+		return 0
+	}
+	return g.Lanes() - n
+}
+
+// sumLast emits the sum along some reduced axes, which the late work follows. It returns the accesses of that work
+// which it had no time to prefetch.
+func (g *generator) sumLast(row int, sums [][]vec.Vec, reduced []int) (far []int) {
+	height := len(sums)
 	inner, sum := reduced[len(reduced)-1], func(length int) { g.steps(row, sums, length) }
 	far = g.farAccesses(row)
 	if part := g.Shape[inner] / height &^ 1; len(far)+len(g.Fetches) > 0 && len(reduced) == 1 && part >= minPrefetchedDepth {
@@ -108,6 +118,11 @@ const maxUnrolledEpilogue = 160
 func (g *generator) epilogue(row int, sums [][]vec.Vec, prefetched []int) {
 	each, all := len(g.reductions), slices.Concat(sums...)
 	height, vectors, size := len(sums), len(sums[0])/each, g.vectorBytes()
+	for i, sum := range all {
+		if back := g.overlap(min(g.Shape[g.last]-i/each%vectors*g.Lanes(), g.Lanes())); back > 0 {
+			all[i] = g.ShiftLanes(sum, back)
+		}
+	}
 	finish := func(place int, sum func(i int) vec.Vec) {
 		r, i := place/vectors, place%vectors
 		g.at(row, r, func() {

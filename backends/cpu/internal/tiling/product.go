@@ -126,11 +126,10 @@ func (t *Tiler) lapOf(s *kernel.Spec, row int) int {
 		stride := factor.Strides[reduced[len(reduced)-1]] * factor.Buffer.DType.Size()
 		steps = min(steps, max(nearBytes/2/max(stride&-stride, 1), minLapSteps))
 	}
-	size := s.Shape[reduced[0]]
-	if laps := ceilDiv(size, max(steps/s.Count(reduced[1:]), 1)); laps > 1 {
-		return ceilDiv(size, laps)
+	if s.Count(reduced) <= steps {
+		return 0
 	}
-	return 0
+	return steps
 }
 
 // coalesceDepth joins the reduced axes that packing has made contiguous.

@@ -4,6 +4,11 @@ package vec
 // method that takes a lane count, it never touches the bytes past those lanes.
 func (b *Builder) Load(a Addr, n int) Vec { return b.target.loadBytes(a, b.count(n)*b.laneBytes) }
 
+// LoadsPlainly reports whether loading n lanes is one instruction that needs no other vector register.
+func (b *Builder) LoadsPlainly(n int) bool {
+	return b.target.maskClass() == predicate || isPlainSize(n*b.laneBytes)
+}
+
 // Store writes the first n lanes of v.
 func (b *Builder) Store(a Addr, n int, v Vec) { b.target.storeBytes(a, b.count(n)*b.laneBytes, v) }
 

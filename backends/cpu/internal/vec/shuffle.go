@@ -37,13 +37,24 @@ func (b *Builder) FoldEach(vector func(lane int) Vec, op func(x, y Vec) Vec) Vec
 	return fold(0, 1)
 }
 
+// ShiftLanes returns v without its first n lanes. The last n are unspecified.
+func (b *Builder) ShiftLanes(v Vec, n int) Vec {
+	return b.pickLanes(v, func(lane int) int { return min(lane+n, b.Lanes()-1) })
+}
+
 // reverse returns v with its first n lanes in the opposite order.
 func (b *Builder) reverse(v Vec, n int) Vec {
-	return b.target.permute(b.constLanes(func(lane int) int64 {
+	return b.pickLanes(v, func(lane int) int {
 		if lane < n {
-			lane = n - 1 - lane
+			return n - 1 - lane
 		}
-		if b.laneBytes == 4 {
+		return lane
+	})
+}
+
+func (b *Builder) pickLanes(v Vec, source func(lane int) int) Vec {
+	return b.target.permute(b.constLanes(func(lane int) int64 {
+		if lane = source(lane); b.laneBytes == 4 {
 			return int64(lane)
 		}
 		return int64(2*lane) | int64(2*lane+1)<<32
