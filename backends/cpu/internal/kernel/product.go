@@ -58,25 +58,26 @@ func Bands(rows, maxHeight int) [2]Band {
 // steps adds to a tile's sums the products at some indices of the last reduced axis.
 func (g *generator) steps(row int, sums [][]vec.Vec, length int) {
 	a, _, _ := g.Product()
-	columns := make([]vec.Vec, len(sums[0]))
 	accumulate := g.Accumulate
 	if g.Code[g.reductions[0]].Value == loop.Paired {
 		accumulate = g.AccumulatePairs
 	}
+	element := func(r int) (x vec.Vec) {
+		g.at(row, r, func() { x = g.Splat(g.address(a)) })
+		return x
+	}
+	column := func(i int) (y vec.Vec) {
+		first := i / len(g.reductions) * g.Lanes()
+		n := min(g.Shape[g.last]-first, g.Lanes())
+		back := g.overlap(n)
+		g.at(g.last, first-back, func() { y = g.Load(g.address(g.Factor(g.reductions[i%len(g.reductions)], 1)), back+n) })
+		return y
+	}
 	step := func(int, int) {
-		g.vectors(g.last, g.Shape[g.last], g.Lanes(), func(i, n int) {
-			back := g.overlap(n)
-			for j, sum := range g.reductions {
-				g.at(g.last, -back, func() { columns[i*len(g.reductions)+j] = g.Load(g.address(g.Factor(sum, 1)), back+n) })
-			}
-		})
-		for r := range sums {
-			g.at(row, r, func() {
-				x := g.Splat(g.address(a))
-				for i, column := range columns {
-					accumulate(sums[r][i], x, column)
-				}
-			})
+		if height, width := len(sums), len(sums[0]); height*width+width < g.Registers() {
+			cross(width, column, height, element, func(i, r int, y, x vec.Vec) { accumulate(sums[r][i], x, y) })
+		} else {
+			cross(height, element, width, column, func(r, i int, x, y vec.Vec) { accumulate(sums[r][i], x, y) })
 		}
 	}
 	inner, unroll := g.last-1, 2
@@ -84,6 +85,20 @@ func (g *generator) steps(row int, sums [][]vec.Vec, length int) {
 		unroll = 3
 	}
 	g.blocks(inner, length, unroll, func(length int) { g.vectors(inner, length, 1, step) })
+}
+
+// cross pairs each of some vectors that stay in registers with each of some that pass through one.
+func cross(staying int, stay func(int) vec.Vec, passing int, pass func(int) vec.Vec, pair func(i, j int, stays, passes vec.Vec)) {
+	held := make([]vec.Vec, staying)
+	for i := range held {
+		held[i] = stay(i)
+	}
+	for j := range passing {
+		passes := pass(j)
+		for i, stays := range held {
+			pair(i, j, stays, passes)
+		}
+	}
 }
 
 // overlap returns by how many columns a vector of n starts early, so as to be whole: a tile has no register to spare for a mask.

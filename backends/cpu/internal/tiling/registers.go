@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/tapir/tapir/backends/cpu/internal/kernel"
-	"github.com/tapir/tapir/backends/cpu/internal/vec"
 	"github.com/tapir/tapir/backends/internal/loop"
+	"github.com/tapir/tapir/internal/align"
 )
 
 // A registerTile is rows of the result along one axis, each of some vectors for each sum.
@@ -13,9 +13,6 @@ type registerTile struct {
 	axis, rows, vectors int
 	cycles              float64 // for one row of the whole result, at one index of the reduced axes
 }
-
-// MaxSums returns how many sums a product can have, and still keep four rows in the registers.
-func MaxSums(isa vec.ISA) int { return min((New(isa).registers-1)/5, loop.MaxSums) }
 
 // registerTile returns the tile that takes the fewest cycles.
 func (t *Tiler) registerTile(l *loop.Loop, lanes int) (best registerTile) {
@@ -48,7 +45,11 @@ func (t *Tiler) bestTile(l *loop.Loop, axis, lanes int) (best registerTile) {
 	}
 	for width := min(vectors, t.registers/4/sums); width > 0; width-- {
 		const oddPanel = 1.15 // one of another width has kernels and tasks of its own
-		if c := float64(vectors/width)*cycles(width) + oddPanel*cycles(vectors%width); best.rows == 0 || c < best.cycles {
+		c := float64(vectors/width)*cycles(width) + oddPanel*cycles(vectors%width)
+		if width < vectors && width*t.vectorBytes%align.Line != 0 {
+			c *= 1.05 // panels then share cache lines
+		}
+		if best.rows == 0 || c < best.cycles {
 			best = registerTile{axis, t.maxRows(l, axis, width), width, c}
 		}
 	}
@@ -70,7 +71,8 @@ func tileCycles(rows, vectors int, far bool) float64 {
 func (t *Tiler) maxRows(l *loop.Loop, axis, vectors int) int {
 	a, _, _ := l.Product()
 	vectors *= len(l.Sums())
-	rows := (t.registers - vectors - 1) / vectors
+	// Beside the sums, one factor's vectors stay in registers, and the other's pass through one.
+	rows := max((t.registers-1)/vectors-1, (t.registers-1)/(vectors+1))
 	// Rows that are a multiple of a page apart compete for one set of the cache, which has 8 to 12 ways.
 	if stride := l.Accesses[a].Strides[axis] * l.Accesses[a].Buffer.DType.Size(); stride%2048 == 0 {
 		rows = min(rows, 8)

@@ -59,6 +59,9 @@ func NewBuilder(isa ISA, laneBytes int) *Builder {
 // Lanes returns the number of lanes in a vector.
 func (b *Builder) Lanes() int { return b.isa.VectorBytes() / b.laneBytes }
 
+// Registers returns the number of vector registers.
+func (b *Builder) Registers() int { return b.isa.Registers() }
+
 // LaneBytes returns the size of a lane.
 func (b *Builder) LaneBytes() int { return b.laneBytes }
 
