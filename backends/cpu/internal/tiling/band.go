@@ -199,21 +199,19 @@ func (b *band) cut(l *loop.Loop, guide loop.Access, p partition) (m member, ok b
 func sumsMuch(l *loop.Loop) bool {
 	const share = 4
 	a, b, _ := l.Product()
-	span := func(a loop.Access) int {
+	length := func(a loop.Access) int {
 		low, high := a.Extent(l.Shape)
 		return min(high-low, a.Distinct(l.Shape))
 	}
-	return len(l.Sums()) == 1 && share*l.Count(l.Axes(false)) <= span(l.Accesses[a])+span(l.Accesses[b])
+	return len(l.Sums()) == 1 && share*l.Count(l.Axes(false)) <= length(l.Accesses[a])+length(l.Accesses[b])
 }
 
 // keepsRows reports whether a slice of a product is large enough to run at full speed.
 func keepsRows(l *loop.Loop, least int) bool {
-	_, b, _ := l.Product()
-	rows := l.Count(slices.DeleteFunc(l.Axes(false), func(axis int) bool { return l.Accesses[b].Strides[axis] != 0 }))
 	if _, ok := asConvolution(l); ok {
-		return rows >= least*outSide*outSide/2 // a patch is as good as two rows
+		return rowsOf(l) >= least*outSide*outSide/2 // a patch is as good as two rows
 	}
-	return rows >= least
+	return rowsOf(l) >= least
 }
 
 // slice returns the loop over the first slice.

@@ -67,6 +67,22 @@ func (t *Tiler) packFactor(l *loop.Loop, factor, rowMultiple int, copies *[]*loo
 	return l.WithFactors(factor, t.copyOf(shape, from, varying(from, loop.Span(len(shape)), len(l.Shape)-1), rowMultiple, 0, copies))
 }
 
+// needsPacking reports whether the second factor should be copied into contiguous panels, given how
+// many tiles will read each.
+func (t *Tiler) needsPacking(l *loop.Loop, reuse, width int) bool {
+	_, index, _ := l.Product()
+	b, reduced := l.Accesses[index], l.Axes(true)
+	if b.Strides[len(l.Shape)-1] != 1 {
+		return true
+	}
+	// A panel whose rows lie far apart, above all by a power of two, uses only part of the caches.
+	step := b.Strides[reduced[len(reduced)-1]]
+	stride := max(step, -step) * b.Buffer.DType.Size()
+	reach, crowded := stride*l.Count(reduced), min(stride&-stride, page)*l.Count(reduced) >= nearBytes
+	return step != width && (reuse >= 4 && stride%1024 == 0 && reach > panelBytes || reuse >= 32 && stride >= 1024 && reach > 4*panelBytes ||
+		reuse*t.repeats(l, b) >= 64 && crowded)
+}
+
 // packFactors makes the second factor of each panel contiguous, in a stage of its own.
 func (t *Tiler) packFactors(panels []*loop.Loop, lanes int) {
 	var copies []*loop.Loop

@@ -5,7 +5,6 @@ import (
 
 	"github.com/tapir/tapir/backends/cpu/internal/kernel"
 	"github.com/tapir/tapir/backends/internal/loop"
-	"github.com/tapir/tapir/internal/align"
 )
 
 // Sizes that the first two levels of cache hold with room to spare, on the processors in use.
@@ -21,12 +20,6 @@ const (
 )
 
 const fewTiles, fewRows = 8, 6
-
-// A processor remembers where only so many pages are, and the next panel's task uses the same ones.
-const page, maxTaskPages = 4 << 10, 1 << 10
-
-// The steps of the sum in a lap, and the cache lines of the first factor at each.
-const minLapSteps, maxLapSteps, maxLapLines = 32, 64, 8
 
 // product cuts up a product loop. Its columns are cut into panels as wide as a register tile.
 // A task runs one panel, which stays in the cache, down some rows.
@@ -89,47 +82,10 @@ func (t *Tiler) product(l *loop.Loop, w *work) {
 	}
 }
 
-// taskRows returns what the rows of a panel's tasks are a multiple of, and how many they are at most,
-// given how many would be enough work. It gives the spec laps if it needs them.
-func (t *Tiler) taskRows(s *kernel.Spec, row, wanted int) (granule, rows int) {
-	if most := max(maxTaskPages*page/max(rowSpan(s.Loop, row), 1), fewTiles*s.Rows); most < s.Shape[row] {
-		wanted = min(wanted, most)
-	}
-	switch s.Lap = t.lapOf(s, row); {
-	case s.Lap > 0: // whole cache lines of the first factor
-		granule = align.Line / s.LaneBytes()
-		sums := ceilDiv(s.Shape[len(s.Shape)-1], t.lanes(s.Loop)) * t.vectorBytes
-		return granule, min(max(wanted, granule), maxLapLines*granule, kernel.MaxLapBytes/sums)
-	case s.Shape[row] < fewTiles*s.Rows: // a short last tile would tell
-		return 1, max(wanted, 3*s.Rows)
-	}
-	return s.Rows, max(wanted, s.Rows)
-}
-
-// rowSpan returns how many bytes of new pages a loop reaches with each row.
-func rowSpan(l *loop.Loop, row int) (bytes int) {
-	for _, a := range l.Accesses {
-		bytes += min(max(a.Strides[row], -a.Strides[row])*a.Buffer.DType.Size(), page)
-	}
-	return bytes
-}
-
-// lapOf returns the lap of a panel whose first factor is contiguous along the rows, and otherwise 0.
-// Two laps should fit in the nearest cache, of whose sets an even stride uses only some.
-func (t *Tiler) lapOf(s *kernel.Spec, row int) int {
-	a, b, _ := s.Product()
-	if !t.generates || t.varies != nil || len(s.Sums()) > 1 || s.Accesses[a].Strides[row] != 1 || s.Shape[row] <= s.Rows {
-		return 0
-	}
-	reduced, steps := s.Axes(true), maxLapSteps
-	for _, factor := range []loop.Access{s.Accesses[a], s.Accesses[b]} {
-		stride := factor.Strides[reduced[len(reduced)-1]] * factor.Buffer.DType.Size()
-		steps = min(steps, max(nearBytes/2/max(stride&-stride, 1), minLapSteps))
-	}
-	if s.Count(reduced) <= steps {
-		return 0
-	}
-	return steps
+// rowsOf returns how many results of a product share each element of its second factor.
+func rowsOf(l *loop.Loop) int {
+	_, b, _ := l.Product()
+	return l.Count(slices.DeleteFunc(l.Axes(false), func(axis int) bool { return l.Accesses[b].Strides[axis] != 0 }))
 }
 
 // coalesceDepth joins the reduced axes that packing has made contiguous.
@@ -144,6 +100,9 @@ func (t *Tiler) splitDepth(l *loop.Loop, outer int, w *work) []*loop.Loop {
 	a, b, _ := l.Product()
 	reduced, width := l.Axes(true), len(l.Sums())*l.Shape[len(l.Shape)-1]
 	depth := panelBytes / max(width*l.Accesses[b].Buffer.DType.Size(), t.vectorBytes)
+	if span(l.Accesses[b], reduced[len(reduced)-1])*l.Count(reduced) > maxTaskPages*page { // panels side by side then share their pages
+		depth = min(depth, max(maxTaskPages/4, 4*rowsOf(l)))
+	}
 	// The partial results must not outgrow the factors.
 	factors, results := l.Accesses[a].Distinct(l.Shape)+l.Accesses[b].Distinct(l.Shape), l.Count(l.Axes(false))
 	depth = max(depth, ceilDiv(l.Count(reduced), max(factors/results, 1)))
@@ -159,19 +118,4 @@ func (t *Tiler) splitDepth(l *loop.Loop, outer int, w *work) []*loop.Loop {
 		pieces[i] = piece.Reorder(slices.Concat(all[:outer-1], parts, all[outer-1:reduced[0]], all[reduced[at]+1:]))
 	}
 	return pieces
-}
-
-// needsPacking reports whether the second factor should be copied into contiguous panels, given how
-// many tiles will read each.
-func (t *Tiler) needsPacking(l *loop.Loop, reuse, width int) bool {
-	_, index, _ := l.Product()
-	b, reduced := l.Accesses[index], l.Axes(true)
-	if b.Strides[len(l.Shape)-1] != 1 {
-		return true
-	}
-	// A panel whose rows lie far apart, above all by a power of two, uses only part of the caches.
-	step := b.Strides[reduced[len(reduced)-1]]
-	stride := max(step, -step) * b.Buffer.DType.Size()
-	span := stride * l.Count(reduced)
-	return step != width && (reuse >= 4 && stride%1024 == 0 && span > panelBytes || reuse >= 32 && stride >= 1024 && span > 4*panelBytes)
 }
