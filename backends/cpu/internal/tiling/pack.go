@@ -5,6 +5,7 @@ import (
 
 	"github.com/tapir/tapir/backends"
 	"github.com/tapir/tapir/backends/internal/loop"
+	"github.com/tapir/tapir/internal/align"
 )
 
 // A packing is a copy of what an access reads over a shape.
@@ -80,7 +81,16 @@ func (t *Tiler) needsPacking(l *loop.Loop, reuse, width int) bool {
 	stride := max(step, -step) * b.Buffer.DType.Size()
 	reach, crowded := stride*l.Count(reduced), min(stride&-stride, page)*l.Count(reduced) >= nearBytes
 	return step != width && (reuse >= 4 && stride%1024 == 0 && reach > panelBytes || reuse >= 32 && stride >= 1024 && reach > 4*panelBytes ||
-		reuse*t.repeats(l, b) >= 64 && crowded)
+		crowded && t.tally(b, reuse*t.repeats(l, b)) >= 64)
+}
+
+// tally adds to the times that a factor has been read, and returns them. Only an input's go on from loop to loop, as its copies do.
+func (t *Tiler) tally(factor loop.Access, times int) int {
+	if factor.Buffer.Role != loop.Input {
+		return times
+	}
+	t.read[factor.Buffer] += times
+	return t.read[factor.Buffer]
 }
 
 // packFactors makes the second factor of each panel contiguous, in a stage of its own.
@@ -100,8 +110,8 @@ func (t *Tiler) packRows(l *loop.Loop) *loop.Loop {
 	a, _, _ := l.Product()
 	strides, reduced := l.Accesses[a].Strides, l.Axes(true)
 	row, stride := slices.Index(strides, 1), strides[reduced[len(reduced)-1]]*l.Accesses[a].Buffer.DType.Size()
-	if row < 0 || l.Reduced[row] || l.Shape[row]%strip != 0 || l.Shape[len(l.Shape)-1] < minColumns ||
-		stride%2048 != 0 || stride*l.Count(reduced) <= 4*panelBytes {
+	if row < 0 || l.Reduced[row] || l.Shape[row]%strip != 0 || stride%2048 != 0 || stride*l.Count(reduced) <= 4*panelBytes ||
+		t.tally(l.Accesses[a], l.Shape[len(l.Shape)-1]) < minColumns {
 		return l
 	}
 	l = l.Split(row, strip)[0]
@@ -115,6 +125,8 @@ func (t *Tiler) packRows(l *loop.Loop) *loop.Loop {
 const (
 	minTransposedLen = 512 // the fewest elements that are worth a stage to transpose them
 	manyReads        = 16  // of each element, after which any copy has paid
+	minChoppedLen    = 1 << 14
+	manyStreams      = 4
 )
 
 // repeats returns how many times what an access of a loop reads is read, counting the other slices of a band.
@@ -126,10 +138,13 @@ func (t *Tiler) repeats(l *loop.Loop, a loop.Access) int {
 }
 
 // packCrossing transposes, in a stage of its own, each load that runs across the last axis of a
-// loop which reduces or which reads it many times. Such a loop would gather it lane by lane.
+// loop which reduces or which reads it many times. Such a loop would gather it lane by lane. It does the
+// same where squares would cut many other accesses into short pieces, as in the update of a convolution's weight.
 func (t *Tiler) packCrossing(l *loop.Loop, lanes int) *loop.Loop {
 	var copies []*loop.Loop
 	original, last := l, len(l.Shape)-1
+	streams := len(slices.DeleteFunc(slices.Clone(l.Accesses), func(a loop.Access) bool { return a.Strides[last] != 1 }))
+	chops := streams >= manyStreams && l.Shape[last]*l.LaneBytes() < 2*align.Line && l.Len() >= minChoppedLen
 	for i, in := range l.Code {
 		if in.Op != backends.Input || l.Shape[last] < lanes/2 {
 			continue
@@ -140,7 +155,7 @@ func (t *Tiler) packCrossing(l *loop.Loop, lanes int) *loop.Loop {
 			continue
 		}
 		transposes := slices.Contains(a.Strides, 1) && a.Strides[last] >= lanes/2 && distinct >= minTransposedLen
-		if distinct*manyReads <= l.Len()*t.repeats(l, a) || transposes && (distinct < l.Len() || slices.Contains(l.Reduced, true)) {
+		if distinct*manyReads <= l.Len()*t.repeats(l, a) || transposes && (chops || distinct < l.Len() || slices.Contains(l.Reduced, true)) {
 			l = l.Clone()
 			load := l.Load(t.copyOf(l.Shape, a, varying(a, loop.Span(len(l.Shape)), last), 1, 0, &copies))
 			l.Code[i] = l.Code[load]
@@ -149,6 +164,9 @@ func (t *Tiler) packCrossing(l *loop.Loop, lanes int) *loop.Loop {
 	t.add(copies...)
 	if l == original {
 		return l
+	}
+	if chops {
+		return l.Prune(loop.All).Coalesce()
 	}
 	return l.Prune(loop.All)
 }
