@@ -46,8 +46,8 @@ func (t *Tiler) bestTile(l *loop.Loop, axis, lanes int) (best registerTile) {
 	for width := min(vectors, t.registers/4/sums); width > 0; width-- {
 		const oddPanel = 1.15 // one of another width has kernels and tasks of its own
 		c := float64(vectors/width)*cycles(width) + oddPanel*cycles(vectors%width)
-		if width < vectors && width*t.vectorBytes%align.Line != 0 {
-			c *= 1.05 // panels then share cache lines
+		if line := align.Line / t.vectorBytes; l.Shape[len(l.Shape)-1]%(line*lanes) == 0 && width%line != 0 {
+			c *= 1.05 // panels share cache lines, where they need not
 		}
 		if best.rows == 0 || c < best.cycles {
 			best = registerTile{axis, t.maxRows(l, axis, width), width, c}
