@@ -103,8 +103,11 @@ func (t *Tiler) splitDepth(l *loop.Loop, outer int, w *work) []*loop.Loop {
 	if span(l.Accesses[b], reduced[len(reduced)-1])*l.Count(reduced) > maxTaskPages*page { // panels side by side then share their pages
 		depth = min(depth, max(maxTaskPages/4, 4*rowsOf(l)))
 	}
-	// The partial results must not outgrow the factors.
 	factors, results := l.Accesses[a].Distinct(l.Shape)+l.Accesses[b].Distinct(l.Shape), l.Count(l.Axes(false))
+	if t.varies == nil && l.Accesses[a].Strides[reduced[0]-1] == 1 && factors >= 8*results && l.Count(reduced) >= 512 {
+		depth = min(depth, ceilDiv(l.Count(reduced), 2)) // a core then reads less of the rows that others made
+	}
+	// The partial results must not outgrow the factors.
 	depth = max(depth, ceilDiv(l.Count(reduced), max(factors/results, 1)))
 	at, chunk, ok := budget{reduced, depth, single}.cut(l)
 	if !ok {
