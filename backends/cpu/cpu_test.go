@@ -100,6 +100,26 @@ var programs = map[string]func(s source) []T{
 	"wide weight gradient": func(s source) []T {
 		return []T{ops.MatMul(ops.Transpose(s.floats(515, 512), 0, 1), s.floats(515, 128))}
 	},
+	"long weight gradients": func(s source) (ys []T) {
+		for _, shape := range [][3]int{{1031, 37, 45}, {700, 150, 21}, {65, 400, 70}} {
+			a, b := s.floats(shape[0], shape[1]), s.floats(shape[0], shape[2])
+			for _, d := range []graph.DType{graph.Float32, graph.Float64} {
+				ys = append(ys, ops.MatMul(ops.Transpose(ops.Cast(a, d), 0, 1), ops.Cast(b, d)))
+			}
+		}
+		x, w := s.floats(3, 5, 21, 27), s.floats(19, 5, 5, 5)
+		return append(ys, s.withGrads(ops.Conv2D(x, w, ops.Stride(2)), x, w)...)
+	},
+	"few rows across many pages": product(3, 1100, 1030),
+	"a weight that many products read": func(s source) []T {
+		w := s.floats(130, 128)
+		return times(24, func(int) T { return ops.MatMul(s.floats(20, 130), w) })
+	},
+	"short rows of many operands": func(s source) []T {
+		like := func() T { return s.floats(41, 47, 9) }
+		x := ops.Add(ops.Permute(s.floats(9, 47, 41), 2, 1, 0), like())
+		return []T{ops.Sub(ops.Mul(x, like()), like())}
+	},
 	"pixels": func(s source) []T {
 		x := s.tape.Watch(ops.Cast(s.indices(256, 5, 67, 3), graph.Uint8))
 		planes, first := ops.Permute(x, 2, 0, 1), ops.Slice(x, 2, 0, 1)

@@ -68,6 +68,9 @@ func Product(t *rapid.T, shape [5]int, packed bool) *loop.Loop {
 		to := loop.Dense(g.l.Code[v].DType, g.l.Shape, []int{0, 1, 4})
 		g.l.Sinks = append(g.l.Sinks, loop.Sink{Value: v, Access: g.l.Use(to), Late: true})
 	}
+	seldom := g.apply(backends.Equal, backends.Bool, value, g.l.Add(loop.Instr{Op: backends.Constant, DType: g.d, Value: backends.FloatScalar(pick(t, 0.0, 7, 40))}))
+	flag := g.l.Use(g.access(backends.Uint32, nil))
+	g.l.Sinks = append(g.l.Sinks, loop.Sink{Value: g.apply(backends.Not, backends.Bool, seldom), Access: flag, Late: true, Require: true})
 	return g.l
 }
 
