@@ -22,7 +22,7 @@ func TestWinogradAgreesWithTheDirectSum(t *testing.T) {
 	require.NoError(t, err)
 	for n, size := range []struct{ batch, in, out, height, width, padding int }{
 		{5, 32, 16, 16, 12, 1}, {3, 19, 37, 13, 22, 1}, {1, 48, 16, 23, 89, 0}, {24, 16, 16, 27, 26, 2}, {9, 70, 83, 7, 9, 1},
-		{4, 90, 100, 10, 13, 1}, {1, 24, 40, 93, 173, 1},
+		{4, 90, 100, 10, 13, 1}, {1, 24, 40, 93, 173, 1}, {1, 200, 40, 45, 48, 1},
 	} {
 		graph.Seed(1)
 		normal := func(shape ...int) T { return ops.Cast(ops.Randn(nil, graph.Float32, shape...), graph.Float64) }

@@ -118,7 +118,7 @@ func (s source) kind() (kind, detail string) {
 	detail = l.Sizes()
 	multiplies := has(func(in loop.Instr) bool { return in.Op == backends.Contract })
 	switch stored := l.Stored(nil); {
-	case len(s.Tiles[0].Runs) > 1:
+	case len(s.Tiles[0].Runs) > 1 && len(s.steps) > 1:
 		return "band", fmt.Sprintf("%s and %d more loops", detail, len(s.steps)-1)
 	case multiplies && len(kernels) > 1:
 		return "winograd", detail

@@ -43,8 +43,8 @@ type Spec struct {
 	Fetches []Fetch
 }
 
-// A Fetch is Rows rows of some cache Lines each. The first starts Skip bytes after an access, which no
-// code uses and which does not move within a task. Fetching has no effect on results, wherever it is.
+// A Fetch is Rows rows of some cache Lines each. The first starts Skip bytes after an access. In a spec, that is one
+// which no code uses and which does not move within a task. Fetching has no effect on results, wherever it is.
 type Fetch struct{ Access, Skip, Rows, Stride, Lines int }
 
 // Tasks returns the number of tasks.

@@ -16,7 +16,7 @@ func (g *generator) laps(row int) {
 		panic("kernel: there is no room for the sums of a product's laps")
 	}
 	at := g.waitingSums()
-	g.Loop(g.Shape[row]*g.rowVectors(), func() { g.wait(at, []vec.Vec{g.Const(0)}) })
+	g.Loop(g.Shape[row]*g.rowVectors(), func() { g.putAside(at, []vec.Vec{g.Const(0)}) })
 	outer, inner, length := g.lapAxes()
 	axis, early := inner[0], g.Shape[inner[0]]
 	if g.Count(outer) == 1 { // the late work can then be prefetched during a lap
@@ -27,7 +27,7 @@ func (g *generator) laps(row int) {
 			next := g.startFetches(g.nextLap(row, inner, length)...)
 			g.lap(row, axis, length, func(sums [][]vec.Vec, at vec.Addr) {
 				g.sumAndFetch(row, sums, inner, next)
-				g.wait(at, slices.Concat(sums...))
+				g.putAside(at, slices.Concat(sums...))
 			})
 		})
 	})
@@ -56,8 +56,8 @@ func (g *generator) vectorBytes() int { return g.Lanes() * g.LaneBytes() }
 
 func (g *generator) waitingSums() vec.Addr { return g.Arg(tileArg).At(tileVectors * align.Line) }
 
-// wait stores sums, and moves on past them.
-func (g *generator) wait(at vec.Addr, sums []vec.Vec) {
+// putAside stores sums, and moves on past them.
+func (g *generator) putAside(at vec.Addr, sums []vec.Vec) {
 	for i, sum := range sums {
 		g.Store(at.Ptr.At(at.Offset+i*g.vectorBytes()), g.Lanes(), sum)
 	}
@@ -66,11 +66,11 @@ func (g *generator) wait(at vec.Addr, sums []vec.Vec) {
 
 // lap emits body for each tile, as if an axis had this length. Body must move on past where its sums waited.
 func (g *generator) lap(row, axis, length int, body func(sums [][]vec.Vec, at vec.Addr)) {
-	at := g.waitingSums()
-	length, g.Shape[axis] = g.Shape[axis], length
+	at, whole := g.waitingSums(), g.Shape[axis]
+	g.Shape[axis] = length
 	g.tiles(row, func(i int) vec.Vec { return g.Load(at.Ptr.At(at.Offset+i*g.vectorBytes()), g.Lanes()) },
 		func(sums [][]vec.Vec) { body(sums, at) })
-	g.Shape[axis] = length
+	g.Shape[axis] = whole
 }
 
 // nextLap returns the fetches of the next lap's factors, with a row for each index of the lap's first axis.

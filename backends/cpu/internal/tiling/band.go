@@ -198,12 +198,7 @@ func (b *band) cut(l *loop.Loop, guide loop.Access, p partition) (m member, ok b
 // of a narrow convolution is. Each slice can then have one of its own.
 func sumsMuch(l *loop.Loop) bool {
 	const share = 4
-	a, b, _ := l.Product()
-	length := func(a loop.Access) int {
-		low, high := a.Extent(l.Shape)
-		return min(high-low, a.Distinct(l.Shape))
-	}
-	return len(l.Sums()) == 1 && share*l.Count(l.Axes(false)) <= length(l.Accesses[a])+length(l.Accesses[b])
+	return len(l.Sums()) == 1 && share*l.Count(l.Axes(false)) <= factorsLen(l)
 }
 
 // keepsRows reports whether a slice of a product is large enough to run at full speed.

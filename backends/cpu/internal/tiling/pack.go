@@ -82,17 +82,30 @@ func (t *Tiler) needsPacking(l *loop.Loop, reuse, width int) bool {
 	stride := max(step, -step) * b.Buffer.DType.Size()
 	reach := stride * l.Count(reduced)
 	crowded := min(stride&-stride, page)*l.Count(reduced) >= nearBytes || stride%align.Line != 0 && reach >= nearBytes
-	return step != width && (reuse >= 4 && stride%1024 == 0 && reach > panelBytes || reuse >= 32 && stride >= 1024 && reach > 4*panelBytes ||
-		crowded && t.tally(b, reuse*t.repeats(l, b)) >= 64)
+	if step == width {
+		return false
+	}
+	often := crowded && b.Buffer.Bytes() <= maxCrowdedBytes && t.countReads(b, reuse*t.repeats(l, b)) >= 64
+	return often || reuse >= 4 && stride%1024 == 0 && reach > panelBytes || reuse >= 32 && stride >= 1024 && reach > 4*panelBytes
 }
 
-// tally adds to the times that a factor has been read, and returns them. Only an input's go on from loop to loop, as its copies do.
-func (t *Tiler) tally(factor loop.Access, times int) int {
-	if factor.Buffer.Role != loop.Input {
+// maxCrowdedBytes is the largest factor whose copy is worth its memory for the nearest cache's sake alone.
+const maxCrowdedBytes = 8 << 20
+
+// A start is where an access begins.
+type start struct {
+	buffer *loop.Buffer
+	offset int
+}
+
+// countReads adds to the times that a factor has been read, and returns them. Only an input's go on from loop to loop, as its copies do.
+func (t *Tiler) countReads(factor loop.Access, times int) int {
+	if factor.Buffer.Role != loop.Input || factor.Shifts != nil {
 		return times
 	}
-	t.read[factor.Buffer] += times
-	return t.read[factor.Buffer]
+	at := start{factor.Buffer, factor.Offset}
+	t.read[at] += times
+	return t.read[at]
 }
 
 // packFactors makes the second factor of each panel contiguous, in a stage of its own.
@@ -113,7 +126,7 @@ func (t *Tiler) packRows(l *loop.Loop) *loop.Loop {
 	strides, reduced := l.Accesses[a].Strides, l.Axes(true)
 	row, stride := slices.Index(strides, 1), strides[reduced[len(reduced)-1]]*l.Accesses[a].Buffer.DType.Size()
 	if row < 0 || l.Reduced[row] || l.Shape[row]%strip != 0 || stride%2048 != 0 || stride*l.Count(reduced) <= 4*panelBytes ||
-		t.tally(l.Accesses[a], l.Shape[len(l.Shape)-1]) < minColumns {
+		t.countReads(l.Accesses[a], l.Shape[len(l.Shape)-1]) < minColumns {
 		return l
 	}
 	l = l.Split(row, strip)[0]

@@ -53,7 +53,7 @@ func (t *Tiler) product(l *loop.Loop, w *work) {
 	for i, panel := range panels {
 		panels[i] = panel.Reorder(slices.Concat(batches, []int{last}, rows, l.Axes(true), []int{last + 1}))
 	}
-	if t.needsPacking(l, l.Count(rows)/tile.rows, tile.vectors*lanes) {
+	if t.needsPacking(l, l.Count(rows)/max(tile.rows, fewRows), tile.vectors*lanes) {
 		t.packFactors(panels, lanes)
 	}
 	for _, panel := range panels {
@@ -88,6 +88,16 @@ func rowsOf(l *loop.Loop) int {
 	return l.Count(slices.DeleteFunc(l.Axes(false), func(axis int) bool { return l.Accesses[b].Strides[axis] != 0 }))
 }
 
+// factorsLen returns about how many elements a product reads. Windows that overlap count once.
+func factorsLen(l *loop.Loop) (n int) {
+	a, b, _ := l.Product()
+	for _, factor := range []loop.Access{l.Accesses[a], l.Accesses[b]} {
+		low, high := factor.Extent(l.Shape)
+		n += min(high-low, factor.Distinct(l.Shape))
+	}
+	return n
+}
+
 // coalesceDepth joins the reduced axes that packing has made contiguous.
 func coalesceDepth(l *loop.Loop) *loop.Loop {
 	reduced, all := l.Axes(true), l.Parts(loop.Span(len(l.Shape)))
@@ -97,14 +107,14 @@ func coalesceDepth(l *loop.Loop) *loop.Loop {
 // splitDepth cuts the reduced axes of a panel if it would not fit in the cache. That also makes
 // many tasks of a small result with a long sum, such as a convolution's weight gradient.
 func (t *Tiler) splitDepth(l *loop.Loop, outer int, w *work) []*loop.Loop {
-	a, b, _ := l.Product()
+	_, b, _ := l.Product()
 	reduced, width := l.Axes(true), len(l.Sums())*l.Shape[len(l.Shape)-1]
 	depth := panelBytes / max(width*l.Accesses[b].Buffer.DType.Size(), t.vectorBytes)
-	if span(l.Accesses[b], reduced[len(reduced)-1])*l.Count(reduced) > maxTaskPages*page { // panels side by side then share their pages
+	if newPageBytes(l.Accesses[b], reduced[len(reduced)-1])*l.Count(reduced) > maxTaskPages*page { // panels side by side then share their pages
 		depth = min(depth, max(maxTaskPages/4, 4*rowsOf(l)))
 	}
-	factors, results := l.Accesses[a].Distinct(l.Shape)+l.Accesses[b].Distinct(l.Shape), l.Count(l.Axes(false))
-	if t.varies == nil && l.Accesses[a].Strides[reduced[0]-1] == 1 && factors >= 8*results && l.Count(reduced) >= 512 {
+	factors, results := factorsLen(l), l.Count(l.Axes(false))
+	if t.varies == nil && sumsDown(l, reduced[0]-1) && factors >= 8*results && l.Count(reduced) >= 512 {
 		depth = min(depth, ceilDiv(l.Count(reduced), 2)) // a core then reads less of the rows that others made
 	}
 	// The partial results must not outgrow the factors.

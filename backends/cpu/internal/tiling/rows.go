@@ -17,7 +17,7 @@ const minLapSteps, maxLapSteps, maxLapLines = 32, 64, 8
 func (t *Tiler) taskRows(s *kernel.Spec, row, wanted int) (granule, rows int) {
 	bytes := 1
 	for _, a := range s.Accesses {
-		bytes += span(a, row)
+		bytes += newPageBytes(a, row)
 	}
 	if most := max(maxTaskPages*page/bytes, fewTiles*s.Rows); most < s.Shape[row] {
 		wanted = min(wanted, most)
@@ -33,16 +33,23 @@ func (t *Tiler) taskRows(s *kernel.Spec, row, wanted int) (granule, rows int) {
 	return s.Rows, max(wanted, s.Rows)
 }
 
-// span returns how many bytes of new pages an access reaches with each index of an axis.
-func span(a loop.Access, axis int) int {
+// newPageBytes returns how many bytes of new pages an access reaches with each index of an axis.
+func newPageBytes(a loop.Access, axis int) int {
 	return min(max(a.Strides[axis], -a.Strides[axis])*a.Buffer.DType.Size(), page)
 }
 
-// lapOf returns the lap of a panel whose first factor is contiguous along the rows, and otherwise 0.
+// sumsDown reports whether a panel's first factor is contiguous along the rows, and in another cache line
+// at each step of the sum, as in a weight's gradient.
+func sumsDown(l *loop.Loop, row int) bool {
+	a, _, _ := l.Product()
+	return l.Accesses[a].Strides[row] == 1 && newPageBytes(l.Accesses[a], len(l.Shape)-2) >= align.Line
+}
+
+// lapOf returns the lap of a panel that sums down its first factor, and otherwise 0.
 // Two laps should fit in the nearest cache, of whose sets an even stride uses only some.
 func (t *Tiler) lapOf(s *kernel.Spec, row int) int {
 	a, b, _ := s.Product()
-	if !t.generates || t.varies != nil || len(s.Sums()) > 1 || s.Accesses[a].Strides[row] != 1 || s.Shape[row] <= s.Rows {
+	if !t.generates || t.varies != nil || len(s.Sums()) > 1 || !sumsDown(s.Loop, row) || s.Shape[row] <= s.Rows {
 		return 0
 	}
 	reduced, steps := s.Axes(true), maxLapSteps

@@ -49,14 +49,14 @@ type Tiler struct {
 	varies                 func(loop.Access) bool // in a band, from slice to slice
 	stages                 []Stage
 	packed                 map[*loop.Buffer][]packing // of inputs, and of their copies
-	read                   map[*loop.Buffer]int       // how often products have read inputs that packing would help
+	read                   map[start]int              // how often products have read inputs that packing would help
 }
 
 // New returns a tiler for an instruction set.
 func New(isa vec.ISA) *Tiler {
 	return &Tiler{
 		vectorBytes: VectorBytes(isa), registers: max(isa.Registers(), 16), generates: isa != vec.None,
-		slices: 1, packed: map[*loop.Buffer][]packing{}, read: map[*loop.Buffer]int{},
+		slices: 1, packed: map[*loop.Buffer][]packing{}, read: map[start]int{},
 	}
 }
 

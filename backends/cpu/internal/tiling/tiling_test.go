@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/tapir/tapir/backends"
+	"github.com/tapir/tapir/backends/cpu/internal/kernel"
 	"github.com/tapir/tapir/backends/cpu/internal/looptest"
 	"github.com/tapir/tapir/backends/cpu/internal/tiling"
 	"github.com/tapir/tapir/backends/cpu/internal/vec"
@@ -80,4 +81,41 @@ func TestNoTaskOfDotsIsLong(t *testing.T) {
 			}
 		}
 	}
+}
+
+// convolution returns the product of padded images, channels last, and a weight of some taps each way.
+func convolution(height, width, tapsDown, tapsAcross, in, out int) *loop.Loop {
+	l, row := loop.New([]int{height, width, tapsDown, tapsAcross, in, out}), (width+tapsAcross-1)*in
+	l.Reduced[2], l.Reduced[3], l.Reduced[4] = true, true, true
+	image := loop.Access{Buffer: &loop.Buffer{DType: backends.Float32, Len: (height + tapsDown - 1) * row}, Strides: []int{row, in, row, in, 1, 0}}
+	sum := l.Add(loop.Apply(backends.Contract, backends.Float32, l.Load(image), l.Load(loop.Dense(backends.Float32, l.Shape, []int{2, 3, 4, 5}))))
+	l.Sinks = []loop.Sink{{Value: sum, Access: l.Use(loop.Dense(backends.Float32, l.Shape, []int{0, 1, 5})), Late: true}}
+	return l
+}
+
+func eachKernel(l *loop.Loop, f func(isa vec.ISA, k kernel.Spec)) {
+	for _, isa := range []vec.ISA{vec.AVX2, vec.AVX512, vec.NEON} {
+		for _, stage := range tiling.New(isa).Stages(l) {
+			for _, tile := range stage.Tiles {
+				for _, k := range tile.Kernels {
+					f(isa, k)
+				}
+			}
+		}
+	}
+}
+
+func TestPartialSumsDoNotOutgrowAConvolution(t *testing.T) {
+	const length, channels = 100_000, 128
+	eachKernel(convolution(1, length, 1, 400, channels, channels), func(isa vec.ISA, k kernel.Spec) {
+		for _, b := range k.Stored(nil) {
+			require.LessOrEqual(t, b.Len, 2*length*channels, "on %v", isa)
+		}
+	})
+}
+
+func TestNoCallOfAWideConvolutionIsLong(t *testing.T) {
+	eachKernel(convolution(112, 112, 3, 3, 256, 256), func(isa vec.ISA, k kernel.Spec) {
+		require.LessOrEqual(t, k.Len()/k.Tasks()*4/isa.VectorBytes(), 1<<19, "on %v", isa)
+	})
 }

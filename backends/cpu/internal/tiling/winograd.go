@@ -222,10 +222,17 @@ func (w *winograd) forwardInTasks(weightPoints spread) {
 
 // chain returns the tile whose tasks run these kernels in turn on a region. The first reads the image.
 func (w *winograd) chain(r region, grid int, specs []kernel.Spec) Tile {
+	tile := Tile{Kernels: specs, Grid: r.Shape[:grid], Anchor: specs[0].Accesses[0]}
 	for i := range specs {
-		specs[i].Grid = grid
+		k := &specs[i]
+		if k.Grid = grid; w.varies == nil && k.Rows > 0 && k.Len()/k.Tasks()/w.lanes > 2*maxTaskWork {
+			k.Grid++ // a call for each point
+		}
+		if i == 0 || k.Grid != specs[i-1].Grid {
+			tile.Runs = append(tile.Runs, 0)
+		}
+		tile.Runs[len(tile.Runs)-1]++
 	}
-	tile := tileOf(specs[0].Accesses[0], specs...)
 	if w.varies == nil && grid > 0 { // a band does this for all its members together
 		w.fetchAhead(&tile, needsOf(member{Loop: w.pixels(r), grid: grid}, 0, nil, nil))
 	}
