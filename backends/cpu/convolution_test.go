@@ -11,6 +11,7 @@ import (
 	"github.com/tapir/tapir/autodiff"
 	"github.com/tapir/tapir/backends"
 	"github.com/tapir/tapir/backends/cpu"
+	"github.com/tapir/tapir/backends/cpu/internal/vec"
 	"github.com/tapir/tapir/graph"
 	"github.com/tapir/tapir/ops"
 )
@@ -18,6 +19,9 @@ import (
 // These sizes take Winograd's method, in each of its forms, and leave patches over at the edges.
 // Plain Go never takes it, so in float64 it gives the expected values.
 func TestWinogradAgreesWithTheDirectSum(t *testing.T) {
+	if vec.Best() == vec.None {
+		t.Skip("generated code cannot run here")
+	}
 	plain, err := cpu.New("none")
 	require.NoError(t, err)
 	for n, size := range []struct{ batch, in, out, height, width, padding int }{
