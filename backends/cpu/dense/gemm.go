@@ -94,13 +94,16 @@ func (p *product[T]) Do(task int, s *scratch) {
 		if a.columns*a.across*p.size > farBytes && columns.len() > 2*p.tileWidth && a.rows >= p.lanes {
 			a = packed(s, &s.left, a)
 		}
-		for j := columns.start; j < columns.end; j += p.tileWidth {
-			panel := stretch(j, p.tileWidth, columns.end)
-			b := p.b.part(depth, panel)
-			if b.across != 1 || b.rows*b.down*p.size > farBytes && b.down > p.tileWidth && a.rows >= manyTiles*tileHeight {
-				b = packed(s, &s.right, b)
+		// The panel moves in place: copying a Matrix that has just been written stalls for as long as a thin tile takes.
+		b := p.b.part(depth, columns)
+		packs := b.across != 1 || b.rows*b.down*p.size > farBytes && b.down > p.tileWidth && a.rows >= manyTiles*tileHeight
+		for j, all := 0, b.data; j < columns.len(); j += p.tileWidth {
+			b.data, b.columns = all[j*b.across:], min(p.tileWidth, columns.len()-j)
+			panel := &b
+			if packs {
+				panel = new(packed(s, &s.right, b))
 			}
-			p.tiles(s, &a, &b, beta, p.c.at(rows.start, j))
+			p.tiles(s, &a, panel, beta, p.c.at(rows.start, columns.start+j))
 		}
 	}
 }
