@@ -27,7 +27,7 @@ type compiler struct {
 func (d device) schedule(p *backends.Program) (*fuse.Schedule, []unit) {
 	schedule := fuse.Program(p, fuse.Target{
 		VectorBytes: tiling.VectorBytes(d.isa), MaxAccesses: kernel.MaxAccesses - 8, // tiling adds some
-		MaxSums: loop.MaxSums, Fuses: kernel.Vectorizes, Strided: irregular.Has,
+		Folds: true, Fuses: kernel.Vectorizes, Strided: irregular.Has,
 	})
 	tiling.Stagger(schedule.Steps)
 	tiler := tiling.New(d.isa)

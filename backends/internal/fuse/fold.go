@@ -48,7 +48,7 @@ func (f *fuser) partsCombined(host, guest *Step) int {
 	parts := len(slices.DeleteFunc(guest.Loop.Loads(), func(a loop.Access) bool { return !slices.Contains(results, a.Buffer) }))
 	columns, lanes := host.Loop.Shape[len(host.Loop.Shape)-1], f.VectorBytes/host.Loop.DType().Size()
 	const manyVectors = 4 // beside which a last one that is not full matters little
-	if parts == 0 || parts > f.MaxSums || columns%parts != 0 || columns/parts%lanes != 0 && columns/parts < manyVectors*lanes {
+	if !f.Folds || parts == 0 || parts > loop.MaxSums || columns%parts != 0 || columns/parts%lanes != 0 && columns/parts < manyVectors*lanes {
 		return 0
 	}
 	return parts

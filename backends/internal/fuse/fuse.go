@@ -18,8 +18,8 @@ import (
 // A Target is what fusion needs to know of a device.
 type Target struct {
 	VectorBytes int
-	MaxAccesses int // in one loop
-	MaxSums     int // in a folded product, or 0 for none
+	MaxAccesses int  // in one loop
+	Folds       bool // whether a product may have several sums
 	// Threaded says that each index has a thread, not a lane of a vector. Types of any size then
 	// share a loop, axes may be cut anywhere, and the factors of a product may be 16-bit floats.
 	Threaded bool

@@ -25,7 +25,7 @@ type recorder struct {
 
 func (r *recorder) Compile(p *backends.Program) (backends.Plan, error) {
 	r.Schedule = fuse.Program(p, fuse.Target{
-		VectorBytes: 32, MaxAccesses: 24, MaxSums: 4,
+		VectorBytes: 32, MaxAccesses: 24, Folds: true,
 		Fuses:   func(op backends.Primitive, from, to backends.DType) bool { return op != backends.Cast || from == to },
 		Strided: func(backends.Primitive, backends.DType) bool { return true },
 	})

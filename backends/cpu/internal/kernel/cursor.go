@@ -107,3 +107,7 @@ func (c *cursor) vectors(axis, length, lanes int, body func(i, n int)) {
 		c.at(axis, i*lanes, func() { body(i, min(lanes, length-i*lanes)) })
 	}
 }
+
+func (c *cursor) vectorBytes() int { return c.Lanes() * c.LaneBytes() }
+
+func ceilDiv(a, b int) int { return (a + b - 1) / b }

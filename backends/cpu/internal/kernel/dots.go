@@ -72,10 +72,8 @@ func (g *generator) dotBlock(row, rows, columns, n int) {
 		})
 	})
 	// The sums go through memory, so that the late work is written out only once.
-	saved, size := g.Arg(tileArg), g.Lanes()*g.LaneBytes()
-	for i, sum := range sums {
-		g.Store(saved.At(i*size), g.Lanes(), sum)
-	}
+	saved, size := g.Arg(tileArg), g.vectorBytes()
+	g.storeAll(saved.At(0), sums)
 	g.repeat(row, rows, 1, func() {
 		g.repeat(row+1, columns, 1, func() {
 			totals := accumulators{g.Load(saved.At(0), g.Lanes())}

@@ -50,17 +50,11 @@ func (g *generator) lapAxes() (outer, inner []int, length int) {
 	return reduced[:first], reduced[first:], ceilDiv(size, ceilDiv(size, most))
 }
 
-func ceilDiv(a, b int) int { return (a + b - 1) / b }
-
-func (g *generator) vectorBytes() int { return g.Lanes() * g.LaneBytes() }
-
 func (g *generator) waitingSums() vec.Addr { return g.Arg(tileArg).At(tileVectors * align.Line) }
 
 // putAside stores sums, and moves on past them.
 func (g *generator) putAside(at vec.Addr, sums []vec.Vec) {
-	for i, sum := range sums {
-		g.Store(at.Ptr.At(at.Offset+i*g.vectorBytes()), g.Lanes(), sum)
-	}
+	g.storeAll(at, sums)
 	g.Advance(at.Ptr, len(sums)*g.vectorBytes())
 }
 

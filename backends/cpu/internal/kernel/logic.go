@@ -15,14 +15,14 @@ func (g *generator) isLogic() bool {
 	other := func(in loop.Instr) bool {
 		return in.DType != backends.Bool || !slices.Contains([]backends.Primitive{backends.Input, backends.Not, backends.And, backends.Or, backends.Equal}, in.Op)
 	}
-	return g.Shape[g.last] >= g.Lanes()*g.LaneBytes() && !slices.ContainsFunc(g.Code, other) && !slices.Contains(g.Reduced, true) &&
+	return g.Shape[g.last] >= g.vectorBytes() && !slices.ContainsFunc(g.Code, other) && !slices.Contains(g.Reduced, true) &&
 		!slices.ContainsFunc(g.Accesses, func(a loop.Access) bool { return a.Strides[g.last] != 1 }) &&
 		!slices.ContainsFunc(g.Sinks, func(s loop.Sink) bool { return s.Late })
 }
 
 // logic emits such a loop. What is left over goes through masks.
 func (g *generator) logic() {
-	size, ones := g.Lanes()*g.LaneBytes(), g.ConstInt(0x01010101)
+	size, ones := g.vectorBytes(), g.ConstInt(0x01010101)
 	g.nest(loop.Span(g.last), func() {
 		g.blocks(g.last, g.Shape[g.last], size, func(width int) {
 			if width < size {

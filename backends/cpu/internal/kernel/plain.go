@@ -22,7 +22,7 @@ func (g *generator) together(length int, body func(i, n int)) {
 		g.vectors(g.last, length, g.lanes, body)
 		return
 	}
-	g.Together((length+g.lanes-1)/g.lanes, func(i int) {
+	g.Together(ceilDiv(length, g.lanes), func(i int) {
 		g.at(g.last, i*g.lanes, func() { body(i, min(g.lanes, length-i*g.lanes)) })
 	})
 }
@@ -33,7 +33,7 @@ func (g *generator) vertical() {
 	g.nest(kept[:len(kept)-1], func() {
 		g.blocks(g.last, g.Shape[g.last], g.unroll()*g.lanes, func(width int) {
 			g.fetchSome(g.fetchers, max(g.Count(kept)/g.Shape[g.last]*(g.Shape[g.last]/width), 1))
-			totals := g.reduce(g.levels(g.Axes(true)), 1, (width+g.lanes-1)/g.lanes, func(totals []accumulators) {
+			totals := g.reduce(g.levels(g.Axes(true)), 1, ceilDiv(width, g.lanes), func(totals []accumulators) {
 				g.together(width, func(i, n int) { g.element(totals[i], n, false) })
 			})
 			g.together(width, func(i, n int) { g.finish(totals[i], n) })
@@ -53,7 +53,7 @@ func (g *generator) horizontal() {
 // rowTotals emits the work along the reduced axes, the last among them, and returns the sets of accumulators.
 func (g *generator) rowTotals() []accumulators {
 	reduced, length := g.Axes(true), g.Shape[g.last]
-	count := min(g.unroll(), (length+g.lanes-1)/g.lanes)
+	count := min(g.unroll(), ceilDiv(length, g.lanes))
 	size := count * g.lanes
 	block := func(totals []accumulators, width int) {
 		g.together(width, func(i, n int) { g.element(totals[i], n, g.lanes > 1) })

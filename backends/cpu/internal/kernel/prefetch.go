@@ -77,9 +77,9 @@ func (g *generator) startFetches(fetches ...Fetch) (fetchers []fetcher) {
 func (g *generator) fetchSome(fetchers []fetcher, turns int) {
 	for _, f := range fetchers {
 		// It goes down the rows or along them, whichever asks for less that is not wanted.
-		rows, lines := (f.Rows+turns-1)/turns, f.Lines
+		rows, lines := ceilDiv(f.Rows, turns), f.Lines
 		step := rows * f.Stride
-		if some := (f.Lines + turns - 1) / turns; f.Rows*some < rows*lines {
+		if some := ceilDiv(f.Lines, turns); f.Rows*some < rows*lines {
 			rows, lines, step = f.Rows, some, some*align.Line
 		}
 		for line := range rows * lines {

@@ -50,7 +50,7 @@ type Band struct{ Start, Count, Height int }
 
 // Bands covers rows with as few tiles as their greatest height allows, and as even ones.
 func Bands(rows, maxHeight int) [2]Band {
-	tiles := (rows + maxHeight - 1) / maxHeight
+	tiles := ceilDiv(rows, maxHeight)
 	height, taller := rows/tiles, rows%tiles
 	return [2]Band{{0, taller, height + 1}, {taller * (height + 1), tiles - taller, height}}
 }
@@ -162,9 +162,7 @@ func (g *generator) epilogue(row int, sums [][]vec.Vec, prefetched []int) {
 		return
 	}
 	saved := g.Arg(tileArg)
-	for i, sum := range all {
-		g.Store(saved.At(i*size), g.Lanes(), sum)
-	}
+	g.storeAll(saved.At(0), all)
 	rows := max(g.unroll()/vectors, 1)
 	for height%rows != 0 {
 		rows--

@@ -24,7 +24,7 @@ func (g *generator) hasShortRows() bool {
 }
 
 func (g *generator) shortRows() {
-	row, size := g.last-1, g.Lanes()*g.LaneBytes()
+	row, size := g.last-1, g.vectorBytes()
 	together := 1
 	if g.chained() {
 		together = max(g.unroll()*g.lanes/g.Shape[g.last], 1)

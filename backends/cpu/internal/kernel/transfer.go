@@ -64,3 +64,10 @@ func (g *generator) store(access, n int, v value) {
 		g.StoreInt32(at, n, v.vec)
 	}
 }
+
+// storeAll writes whole vectors, one after another.
+func (g *generator) storeAll(at vec.Addr, vs []vec.Vec) {
+	for i, v := range vs {
+		g.Store(at.Ptr.At(at.Offset+i*g.vectorBytes()), g.Lanes(), v)
+	}
+}

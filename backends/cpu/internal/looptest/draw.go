@@ -33,7 +33,7 @@ func Plain(t *rapid.T, shape []int) *loop.Loop {
 	}
 	value, test := g.expression(g.load(g.d, all), all)
 	if pick(t, false, true) {
-		g.l.Sinks = append(g.l.Sinks, loop.Sink{Value: test, Access: g.l.Use(g.access(backends.Uint32, nil)), Require: true})
+		g.require(test, false)
 	}
 	if kind == "map" || pick(t, false, true) {
 		g.sink(pick(t, value, test), all, false)
@@ -69,8 +69,7 @@ func Product(t *rapid.T, shape [5]int, packed bool) *loop.Loop {
 		g.l.Sinks = append(g.l.Sinks, loop.Sink{Value: v, Access: g.l.Use(to), Late: true})
 	}
 	seldom := g.apply(backends.Equal, backends.Bool, value, g.l.Add(loop.Instr{Op: backends.Constant, DType: g.d, Value: backends.FloatScalar(pick(t, 0.0, 7, 40))}))
-	flag := g.l.Use(g.access(backends.Uint32, nil))
-	g.l.Sinks = append(g.l.Sinks, loop.Sink{Value: g.apply(backends.Not, backends.Bool, seldom), Access: flag, Late: true, Require: true})
+	g.require(g.apply(backends.Not, backends.Bool, seldom), true)
 	return g.l
 }
 
@@ -100,6 +99,10 @@ func (g drawer) load(d backends.DType, axes []int) int {
 
 func (g drawer) sink(value int, axes []int, late bool) {
 	g.l.Sinks = append(g.l.Sinks, loop.Sink{Value: value, Access: g.l.Use(g.access(g.l.Code[value].DType, axes)), Late: late})
+}
+
+func (g drawer) require(test int, late bool) {
+	g.l.Sinks = append(g.l.Sinks, loop.Sink{Value: test, Access: g.l.Use(g.access(backends.Uint32, nil)), Late: late, Require: true})
 }
 
 // expression returns a number and a bool that depend on x.

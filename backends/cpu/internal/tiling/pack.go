@@ -76,15 +76,15 @@ func (t *Tiler) needsPacking(l *loop.Loop, reuse, width int) bool {
 	if b.Strides[len(l.Shape)-1] != 1 {
 		return true
 	}
-	// A panel whose rows lie far apart, above all by a power of two, uses only part of the caches.
-	// One whose rows straddle cache lines takes more of them.
 	step := b.Strides[reduced[len(reduced)-1]]
-	stride := max(step, -step) * b.Buffer.DType.Size()
-	reach := stride * l.Count(reduced)
-	crowded := min(stride&-stride, page)*l.Count(reduced) >= nearBytes || stride%align.Line != 0 && reach >= nearBytes
 	if step == width {
 		return false
 	}
+	// A panel whose rows lie far apart, above all by a power of two, uses only part of the caches.
+	// One whose rows straddle cache lines takes more of them.
+	stride := max(step, -step) * b.Buffer.DType.Size()
+	reach := stride * l.Count(reduced)
+	crowded := min(stride&-stride, page)*l.Count(reduced) >= nearBytes || stride%align.Line != 0 && reach >= nearBytes
 	often := crowded && b.Buffer.Bytes() <= maxCrowdedBytes && t.countReads(b, reuse*t.repeats(l, b)) >= 64
 	return often || reuse >= 4 && stride%1024 == 0 && reach > panelBytes || reuse >= 32 && stride >= 1024 && reach > 4*panelBytes
 }

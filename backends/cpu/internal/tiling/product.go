@@ -65,7 +65,8 @@ func (t *Tiler) product(l *loop.Loop, w *work) {
 			row := kept[len(kept)-1]
 			height := t.maxRows(piece, row, ceilDiv(piece.Shape[len(piece.Shape)-1], lanes))
 			spec := kernel.Spec{Loop: piece, Rows: height}
-			granule, rows := t.taskRows(&spec, row, taskWork/perRow)
+			spec.Lap = t.lapOf(spec, row)
+			granule, rows := t.taskRows(spec, row, taskWork/perRow)
 			first := len(w.Tiles)
 			w.tasks(spec, budget{kept, rows, func(axis int) int {
 				if axis == row {

@@ -13,8 +13,8 @@ const page, maxTaskPages = 4 << 10, 1 << 10
 const minLapSteps, maxLapSteps, maxLapLines = 32, 64, 8
 
 // taskRows returns what the rows of a panel's tasks are a multiple of, and how many they are at most,
-// given how many would be enough work. It gives the spec laps if it needs them.
-func (t *Tiler) taskRows(s *kernel.Spec, row, wanted int) (granule, rows int) {
+// given how many would be enough work.
+func (t *Tiler) taskRows(s kernel.Spec, row, wanted int) (granule, rows int) {
 	bytes := 1
 	for _, a := range s.Accesses {
 		bytes += newPageBytes(a, row)
@@ -22,7 +22,7 @@ func (t *Tiler) taskRows(s *kernel.Spec, row, wanted int) (granule, rows int) {
 	if most := max(maxTaskPages*page/bytes, fewTiles*s.Rows); most < s.Shape[row] {
 		wanted = min(wanted, most)
 	}
-	switch s.Lap = t.lapOf(s, row); {
+	switch {
 	case s.Lap > 0: // whole cache lines of the first factor
 		granule = align.Line / s.LaneBytes()
 		sums := ceilDiv(s.Shape[len(s.Shape)-1], t.lanes(s.Loop)) * t.vectorBytes
@@ -47,7 +47,7 @@ func sumsDown(l *loop.Loop, row int) bool {
 
 // lapOf returns the lap of a panel that sums down its first factor, and otherwise 0.
 // Two laps should fit in the nearest cache, of whose sets an even stride uses only some.
-func (t *Tiler) lapOf(s *kernel.Spec, row int) int {
+func (t *Tiler) lapOf(s kernel.Spec, row int) int {
 	a, b, _ := s.Product()
 	if !t.generates || t.varies != nil || len(s.Sums()) > 1 || !sumsDown(s.Loop, row) || s.Shape[row] <= s.Rows {
 		return 0

@@ -22,11 +22,6 @@ type Tile struct {
 	Runs []int
 }
 
-// tileOf returns the tile of kernels that have one grid.
-func tileOf(anchor loop.Access, kernels ...kernel.Spec) Tile {
-	return Tile{kernels, kernels[0].Shape[:kernels[0].Grid], anchor, []int{len(kernels)}}
-}
-
 // Tasks returns the number of tasks.
 func (t *Tile) Tasks() int { return backends.Type{Shape: t.Grid}.Len() }
 
@@ -185,7 +180,7 @@ func (b budget) specs(s kernel.Spec) (specs []kernel.Spec) {
 // tasks adds the tiles of a spec.
 func (w *work) tasks(s kernel.Spec, b budget) {
 	for _, piece := range b.specs(s) {
-		w.Tiles = append(w.Tiles, tileOf(anchor(piece.Loop), piece))
+		w.Tiles = append(w.Tiles, Tile{Kernels: []kernel.Spec{piece}, Grid: piece.Shape[:piece.Grid], Anchor: anchor(piece.Loop), Runs: []int{1}})
 	}
 }
 
