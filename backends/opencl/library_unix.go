@@ -6,6 +6,8 @@ import (
 	"runtime"
 
 	"github.com/ebitengine/purego"
+
+	"github.com/tapir/tapir/internal/dynlib"
 )
 
 var openCLFile, clBlastFile = func() (string, string) {
@@ -15,6 +17,6 @@ var openCLFile, clBlastFile = func() (string, string) {
 	return "libOpenCL.so.1", "libclblast.so.1"
 }()
 
-func openLibrary(file string) (uintptr, error) { return purego.Dlopen(file, purego.RTLD_NOW) }
+func openLibrary(file string) (uintptr, error) { return dynlib.Open(file, purego.RTLD_NOW) }
 
-func findSymbol(library uintptr, name string) (uintptr, error) { return purego.Dlsym(library, name) }
+func findSymbol(library uintptr, name string) (uintptr, error) { return dynlib.Find(library, name) }

@@ -2,12 +2,16 @@
 
 package nv
 
-import "github.com/ebitengine/purego"
+import (
+	"github.com/ebitengine/purego"
+
+	"github.com/tapir/tapir/internal/dynlib"
+)
 
 var register = purego.RegisterFunc
 
 func openObject(file string) (uintptr, error) {
-	return purego.Dlopen(file, purego.RTLD_NOW|purego.RTLD_LOCAL)
+	return dynlib.Open(file, purego.RTLD_NOW|purego.RTLD_LOCAL)
 }
 
 func lookUp(object uintptr, symbol string) uintptr {
